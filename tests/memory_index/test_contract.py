@@ -17,6 +17,7 @@ from carnet.memory_index.ports import Generation, Gone, NotReady
 from carnet.memory_index.vectors.edge import open_edge
 from carnet.memory_index.vectors.index import VectorIndex
 from carnet.memory_index.vectors.server import ServerStore
+from carnet.memory_index.vectors.shard import INDEXED_FROM
 from carnet.memory_index.words.embedded import open_tantivy
 from carnet.memory_index.words.server import open_opensearch
 from carnet.retrieval.documents import Document, Dropped, admits
@@ -131,6 +132,18 @@ async def test_filters_mean_what_admits_says_and_apply_before_the_limit(shelf):
         )
         wanted = [each.key.version for each in documents if admits(filters, each)]
         assert sorted(await shelf.versions("marzipan", filters, limit=len(wanted) or 1)) == wanted
+
+
+async def test_an_embedded_shard_that_outgrows_scanning_still_filters_and_drops_its_first_documents(tmp_path):
+    filler = [document(version, f"filler {version}") for version in range(4, INDEXED_FROM + 100)]
+    async with opened("embedded", None, tmp_path) as index:
+        shelf = await Shelf(index).create()
+        await shelf.apply(*(document(version, "marzipan", tags=(tag,)) for version, tag in enumerate("aab", 1)))
+        await shelf.apply(Dropped("memories/demo", 1, 1, 4), *filler)
+    assert list(tmp_path.glob("**/payload_index/*-tags-map"))
+    async with opened("embedded", None, tmp_path) as shelf.index:
+        await shelf.apply(document(1, "marzipan", tags=("a",)))
+        assert await shelf.versions("marzipan", ALL.model_copy(update={"tags": ("a",)})) == [2]
 
 
 @EVERY

@@ -9,6 +9,13 @@ import qdrant_edge as edge
 from carnet.memory_index.vectors.store import KEYWORDS, NUMBERS, VECTOR, Payload, Point, Where
 
 PAGE = 64
+# Indexes on the payloads cost 27 MiB and 40 ms each time that a shard is loaded, even if it is empty. A shard with
+# fewer points than this has none, loads in 2 ms, and is scanned in about as long.
+INDEXED_FROM = 1000
+_INDEXES: dict[str, Any] = {
+    **dict.fromkeys(KEYWORDS, edge.PayloadSchemaType.Keyword),
+    **dict.fromkeys(NUMBERS, edge.IntegerIndexParams(lookup=False, range=True)),
+}
 _OVERFETCH = 4
 
 
@@ -29,12 +36,6 @@ class Shard:
         )
         folder.mkdir()
         shard = edge.EdgeShard.create(str(folder), config)
-        for name in KEYWORDS:
-            shard.update(edge.UpdateOperation.create_field_index(name, edge.PayloadSchemaType.Keyword))
-        for name in NUMBERS:
-            shard.update(
-                edge.UpdateOperation.create_field_index(name, edge.IntegerIndexParams(lookup=False, range=True))
-            )
         shard.flush()
         return cls(shard)
 
@@ -54,6 +55,9 @@ class Shard:
     def put(self, points: Sequence[Point]) -> None:
         written = [edge.Point(id, {VECTOR: vector} if vector else {}, payload) for id, vector, payload in points]
         self._shard.update(edge.UpdateOperation.upsert_points(written))
+        if (info := self._shard.info()).points_count >= INDEXED_FROM:
+            for name in _INDEXES.keys() - info.payload_schema.keys():
+                self._shard.update(edge.UpdateOperation.create_field_index(name, _INDEXES[name]))
 
     def delete(self, ids: Sequence[str]) -> None:
         self._shard.update(edge.UpdateOperation.delete_points(list(ids)))
