@@ -20,7 +20,8 @@ from tests.support.servers import Server
 
 PYTHON = Path(__file__).parents[2] / ".tools/peers/bin/python"
 MODEL = {"memory": {"semantic": {"embedding": {"kind": "onnx"}}}}
-ROUNDS, SESSIONS, LENGTH, QUERIES = 3, 10, 100, 25
+ROUNDS, SESSIONS, LENGTH, QUERIES = 3, 10, 100, 30
+MESSAGES = ROUNDS * SESSIONS * LENGTH
 
 Peer = Callable[..., float]
 
@@ -46,35 +47,49 @@ def peer() -> Iterator[tuple[Peer, str]]:
             yield call, folder
 
 
-async def remembering(mem0: Peer, folder: str) -> AsyncIterator[Row]:
-    talk, storing, searching = Talk(), [], []
+async def storing(mem0: Peer, http: Connection, talk: Talk) -> Row:
+    async def store(round_: int, sessions: list[list[dict[str, str]]]) -> None:
+        for number, messages in enumerate(sessions):
+            await http.send("POST", f"{PROJECT}/sessions/s{round_}-{number}/messages", {"messages": messages})
+        await settle(http)
+
+    times = []
+    for round_ in range(ROUNDS):
+        sessions = [talk.messages(LENGTH) for _ in range(SESSIONS)]
+        times.append((sum(mem0("add", each) for each in sessions), await timed(store(round_, sessions))))
+    theirs, ours = (MESSAGES * 1000 / sum(each) for each in zip(*times, strict=True))
+    return Row("Messages made searchable a second", {"mem0": theirs, "Carnet": ours}, ours / theirs, at_least=6)
+
+
+async def searching(mem0: Peer, http: Connection, talk: Talk) -> list[Row]:
+    both, meaning, ours = [], [], []
+    for _ in range(ROUNDS):
+        questions = [talk.question() for _ in range(QUERIES)]
+        both += [mem0("search", each, True) for each in questions]
+        meaning += [mem0("search", each, False) for each in questions]
+        ours += [await timed(http.send("POST", f"{PROJECT}/search", {"query": each})) for each in questions]
+    found = json.loads(await http.send("POST", f"{PROJECT}/search", {"query": talk.question()}))
+    assert not found["degraded"] and any("meaning" in hit["matched"] for hit in found["items"])
+
+    def beside(name: str, theirs: float) -> Row:
+        figures = {f"mem0 by {name}, ms": theirs, "Carnet by both, ms": statistics.median(ours)}
+        return Row(f"Search p50 on {MESSAGES:,} messages", figures, theirs / statistics.median(ours), at_least=4)
+
+    return [beside("words and meaning", statistics.median(both)), beside("meaning alone", statistics.median(meaning))]
+
+
+async def remembering(mem0: Peer, folder: str) -> list[Row]:
     mem0("mem0", folder, sorted(COMMON))
     with Server(config=MODEL) as server:
         async with Connection(server.url, server.tenant().key) as http:
-
-            async def store(round_: int, sessions: list[list[dict[str, str]]]) -> None:
-                for number, messages in enumerate(sessions):
-                    await http.send("POST", f"{PROJECT}/sessions/s{round_}-{number}/messages", {"messages": messages})
-                await settle(http)
-
             await settle(http)
-            for round_ in range(ROUNDS):
-                sessions = [talk.messages(LENGTH) for _ in range(SESSIONS)]
-                storing.append((sum(mem0("add", each) for each in sessions), await timed(store(round_, sessions))))
-            for _ in range(ROUNDS):
-                questions = [talk.question() for _ in range(QUERIES)]
-                theirs = [mem0("search", each) for each in questions]
-                ours = [await timed(http.send("POST", f"{PROJECT}/search", {"query": each})) for each in questions]
-                searching += zip(theirs, ours, strict=True)
-            found = json.loads(await http.send("POST", f"{PROJECT}/search", {"query": talk.question()}))
-            assert not found["degraded"] and any("meaning" in hit["matched"] for hit in found["items"])
+            talk = Talk()
+            measured = [await storing(mem0, http, talk), *await searching(mem0, http, talk)]
         size = resident(server)
-    theirs, ours = map(statistics.median, zip(*searching, strict=True))
-    count = ROUNDS * SESSIONS * LENGTH
-    yield Row(f"Search p50 on {count:,} messages", {"mem0, ms": theirs, "Carnet, ms": ours}, theirs / ours, at_least=4)
-    theirs, ours = (count * 1000 / sum(each) for each in zip(*storing, strict=True))
-    yield Row("Messages made searchable a second", {"mem0": theirs, "Carnet": ours}, ours / theirs, at_least=6)
-    yield Row("Resident memory with the embedder", {"MiB": size, "MiB allowed": 500}, size / 500, at_most=1)
+    return [
+        *measured,
+        Row("Resident memory with the embedder", {"MiB": size, "MiB allowed": 500}, size / 500, at_most=1),
+    ]
 
 
 async def fitting(langchain: Peer) -> Row:
@@ -92,6 +107,6 @@ async def fitting(langchain: Peer) -> Row:
 
 async def rows() -> AsyncIterator[Row]:
     with peer() as (call, folder):
-        async for row in remembering(call, folder):
+        for row in await remembering(call, folder):
             yield row
         yield await fitting(call)

@@ -31,14 +31,15 @@ def mem0(folder: str, stop_words: list[str]) -> dict[str, Callable[..., Any]]:
     )
     # Its word search would download a list of stop words.
     Path(folder, "english.txt").write_text("\n".join(stop_words))
-    memory.vector_store._bm25_encoder = SparseTextEmbedding("Qdrant/bm25", specific_model_path=folder)
-
+    words = SparseTextEmbedding("Qdrant/bm25", specific_model_path=folder)
+    memory.vector_store._bm25_encoder = words
     atexit.register(memory.vector_store.client.close)
 
     def add(messages: list[dict[str, str]]) -> None:
         assert len(memory.add(messages, user_id="bench", infer=False)["results"]) == len(messages)
 
-    def search(query: str) -> None:
+    def search(query: str, by_words_too: bool) -> None:
+        memory.vector_store._bm25_encoder = by_words_too and words  # False is what mem0 sets when that download fails
         assert memory.search(query, top_k=10, filters={"user_id": "bench"})["results"]
 
     return {"add": add, "search": search}
