@@ -51,12 +51,14 @@ def main() -> int:
     if unknown := [name for name in names if name not in benchmarks]:
         parser.error(f"there is no benchmark {unknown[0]!r}; there are: {', '.join(benchmarks)}")
     rows: list[Row] = []
-    for name in names:
-        print(f"Measuring {name}...", end="", file=sys.stderr, flush=True)
-        start = time.monotonic()
-        rows += measure(benchmarks[name])
-        print(f" {time.monotonic() - start:.0f} s", file=sys.stderr)
-    Console(markup=False, width=None if sys.stdout.isatty() else 140).print(table_of(rows))
+    try:
+        for name in names:
+            print(f"Measuring {name}...", end="", file=sys.stderr, flush=True)
+            start = time.monotonic()
+            rows += measure(benchmarks[name])
+            print(f" {time.monotonic() - start:.0f} s", file=sys.stderr)
+    finally:  # a failure or Ctrl-C does not lose what was measured
+        Console(markup=False, width=None if sys.stdout.isatty() else 140).print(table_of(rows))
     return 0 if all(row.met for row in rows) else 1
 
 

@@ -47,11 +47,12 @@ def peer() -> Iterator[tuple[Peer, str]]:
             yield call, folder
 
 
-async def storing(mem0: Peer, http: Connection, talk: Talk) -> Row:
+async def storing(mem0: Peer, carnet: Connection, talk: Talk) -> Row:
     async def store(round_: int, sessions: list[list[dict[str, str]]]) -> None:
-        for number, messages in enumerate(sessions):
-            await http.send("POST", f"{PROJECT}/sessions/s{round_}-{number}/messages", {"messages": messages})
-        await settle(http)
+        async with carnet as http:  # anew each round, since the peer's turn may outlast an idle connection
+            for number, messages in enumerate(sessions):
+                await http.send("POST", f"{PROJECT}/sessions/s{round_}-{number}/messages", {"messages": messages})
+            await settle(http)
 
     times = []
     for round_ in range(ROUNDS):
@@ -61,15 +62,16 @@ async def storing(mem0: Peer, http: Connection, talk: Talk) -> Row:
     return Row("Messages made searchable a second", {"mem0": theirs, "Carnet": ours}, ours / theirs, at_least=6)
 
 
-async def searching(mem0: Peer, http: Connection, talk: Talk) -> list[Row]:
+async def searching(mem0: Peer, carnet: Connection, talk: Talk) -> list[Row]:
     both, meaning, ours = [], [], []
     for _ in range(ROUNDS):
         questions = [talk.question() for _ in range(QUERIES)]
         both += [mem0("search", each, True) for each in questions]
         meaning += [mem0("search", each, False) for each in questions]
-        ours += [await timed(http.send("POST", f"{PROJECT}/search", {"query": each})) for each in questions]
-    found = json.loads(await http.send("POST", f"{PROJECT}/search", {"query": talk.question()}))
-    assert not found["degraded"] and any("meaning" in hit["matched"] for hit in found["items"])
+        async with carnet as http:
+            ours += [await timed(http.send("POST", f"{PROJECT}/search", {"query": each})) for each in questions]
+            found = json.loads(await http.send("POST", f"{PROJECT}/search", {"query": talk.question()}))
+        assert not found["degraded"] and any("meaning" in hit["matched"] for hit in found["items"])
 
     def beside(name: str, theirs: float) -> Row:
         figures = {f"mem0 by {name}, ms": theirs, "Carnet by both, ms": statistics.median(ours)}
@@ -81,10 +83,10 @@ async def searching(mem0: Peer, http: Connection, talk: Talk) -> list[Row]:
 async def remembering(mem0: Peer, folder: str) -> list[Row]:
     mem0("mem0", folder, sorted(COMMON))
     with Server(config=MODEL) as server:
-        async with Connection(server.url, server.tenant().key) as http:
+        carnet, talk = Connection(server.url, server.tenant().key), Talk()
+        async with carnet as http:
             await settle(http)
-            talk = Talk()
-            measured = [await storing(mem0, http, talk), *await searching(mem0, http, talk)]
+        measured = [await storing(mem0, carnet, talk), *await searching(mem0, carnet, talk)]
         size = resident(server)
     return [
         *measured,

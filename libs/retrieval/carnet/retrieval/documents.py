@@ -67,7 +67,7 @@ def admits(filters: Filters, document: Document) -> bool:
         document.kind in filters.kinds
         and document.project in filters.projects
         and document.private_to in (None, filters.session)
-        and all(map(document.tags.__contains__, filters.tags))
+        and (not filters.tags or all(tag in document.tags for tag in filters.tags))
         and (filters.since is None or document.at >= filters.since)
         and (filters.until is None or document.at <= filters.until)
         and (filters.live_at is None or (document.live and (expiry is None or expiry > filters.live_at)))

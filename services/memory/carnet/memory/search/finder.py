@@ -60,8 +60,7 @@ class Finder:
         memories |= await self._memories(call, request, wanted)
         readings = [each for each in _readings(memories) if each.document.key in proposals.keys]
         readings += await self._passages(call, [key for key in proposals.keys if not _is_memory(key.stream)])
-        admitted = [each for each in readings if proposals.admits(each.document)]
-        ranking = Ranking(proposals.query, admitted, proposals.evidence())
+        ranking = Ranking(proposals.query, proposals.admitted(readings), proposals.evidence())
         # Feature hashing sees shared words, and nothing of meaning.
         nearness: Match = "words" if self.settings.semantic.embedding.kind == "local" else "meaning"
         return Found(items=hits(request, ranking, memories, nearness), degraded=(*dict.fromkeys(proposals.degraded),))

@@ -2,14 +2,14 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from carnet.contracts.degraded import Degraded
 from carnet.contracts.index import Candidates, Filters, Key
 from carnet.memory.domain.search.ranking import Evidence
 from carnet.memory.domain.search.reading import Query, Reading
-from carnet.retrieval.documents import Document, admits
+from carnet.retrieval.documents import admits
 
 
 @dataclass
@@ -31,21 +31,21 @@ class Proposals:
         self.frequencies.update(dict(zip(self.query.terms, candidates.frequencies, strict=False)))
         self.degraded += candidates.degraded
 
-    def match(self, readings: Iterable[Reading]) -> None:
+    def match(self, readings: Sequence[Reading]) -> None:
         """Propose those that hold the rarest of the query's terms."""
         holding = []
-        for reading in readings:
-            if self.admits(reading.document):
-                self.documents += 1
-                if held := [term for term in self.query.terms if term in reading.counts]:
-                    self.frequencies.update(held)
-                    holding.append((reading.document, held))
+        for reading in self.admitted(readings):
+            self.documents += 1
+            if held := [term for term in self.query.terms if term in reading.counts]:
+                self.frequencies.update(held)
+                holding.append((reading.document, held))
         rarity = self.evidence().rarity
         best = heapq.nlargest(self.depth, holding, key=lambda each: (sum(map(rarity, each[1])), each[0].position))
         self.keys.update(document.key for document, _ in best)
 
-    def admits(self, document: Document) -> bool:
-        return any(admits(filters, document) for filters in self.filters)
+    def admitted(self, readings: Sequence[Reading]) -> list[Reading]:
+        """No two filters share both a project and a kind, so none comes twice."""
+        return [each for filters in self.filters for each in readings if admits(filters, each.document)]
 
     def evidence(self) -> Evidence:
         return Evidence(self.cosines, max(self.documents, 1), self.frequencies)
