@@ -3,19 +3,23 @@ import asyncio
 import pytest
 
 from carnet.contracts.approvals import AnswerApproval, GetApproval, ListApprovals, RiskReview, WatchApprovals
-from carnet.contracts.effect_events import ApprovalExplained
-from carnet.contracts.effects import ClaimPermit, RequestEffect
-from carnet.contracts.errors import Conflict, Forbidden, Invalid, NotFound
+from carnet.contracts.config.limits import MOST_PENDING_APPROVALS, Limits
+from carnet.contracts.effect_events import ApprovalExplained, ApprovalListed
+from carnet.contracts.effects import Authorize, ClaimPermit, RequestEffect
+from carnet.contracts.errors import Conflict, Forbidden, Invalid, NotFound, RateLimited
 from carnet.contracts.journal import ReadStreams
-from carnet.policy.deciding import deciding
+from carnet.policy.approvals import Approvals
+from carnet.policy.deciding import Decider
+from carnet.policy.domain.approving import require_room
 from carnet.policy.keyrings import now
 from carnet.policy.lives import Lives
 from carnet.policy.requesting import Requesting
 from carnet.policy.settings import SettingsHandlers
-from carnet.runtime.service import Runtime
-from carnet.runtime.waking import POLL_SECONDS
+from carnet.runtime.journal import Journal
+from carnet.runtime.waking import POLL_SECONDS, Waking
 from tests.support.callers import journal_watched, new_owner
 from tests.support.effects import SHELL, journalled, set_access
+from tests.support.stack import stack
 from tests.support.waiting import eventually
 
 LOW = RiskReview(risk="low", allow=True, reason="It only prints.")
@@ -58,11 +62,10 @@ class Reviewer:
 
 async def requested_under(reviewer, owner):
     await set_access(owner, approval_mode="risk-auto")
-    services = owner.services
-    runtime = Runtime("policy", services.config, services.deployment, services.bus("policy"))
-    async with deciding(runtime, SettingsHandlers(runtime.journal, services.config.tuning())) as decider:
-        requesting = Requesting(Lives(runtime.journal, now), decider, reviewer, services.config.limits)
-        return await requesting.request(await owner.call(), RequestEffect(**SHELL))
+    config, journal = owner.services.config, Journal(owner.services.bus("policy"))
+    lives, decider = Lives(journal, now), Decider(config, SettingsHandlers(journal, config), None)
+    requesting = Requesting(lives, decider, reviewer, Approvals(lives, Waking(""), config.limits), config.limits)
+    return await requesting.request(await owner.call(), RequestEffect(**SHELL))
 
 
 @pytest.mark.parametrize("review", [LOW, RiskReview(risk="high"), RiskReview(failure="timeout"), None])
@@ -153,3 +156,27 @@ async def test_a_stricter_mode_holds_for_its_own_request_until_a_person_answers(
         await agent.ask(ClaimPermit(id=careful.id))
     await owner.ask(AnswerApproval(id=careful.approval_id, verdict="approve"))
     assert (await agent.ask(ClaimPermit(id=careful.id))).permit
+
+
+async def test_a_key_with_too_many_approvals_waiting_opens_no_more_and_holds_up_nothing_else(database_url):
+    config = {"limits": {"pendingApprovals": 2}, "access": {"actions": {"requireApproval": ["memory.search"]}}}
+    async with stack(["journal", "policy"], database_url=database_url, config=config) as services:
+        owner, search = await new_owner(services), Authorize(action="memory.search", resource="demo")
+        agent = await owner.make("agent")
+        first, second = await agent.ask(RequestEffect(**SHELL), once="a"), await agent.ask(search)
+        before = await journalled(owner)
+        with pytest.raises(RateLimited, match=r"limits\.pendingApprovals") as refusal:
+            await pending(agent)
+        assert refusal.value.code == "too_many_approvals" and await journalled(owner) == before
+        assert [await agent.ask(RequestEffect(**SHELL), once="a"), await agent.ask(search)] == [first, second]
+        assert (await agent.ask(RequestEffect(action="provider.chat", resource="main"))).permit
+        assert await pending(owner)
+        await owner.ask(AnswerApproval(id=first.id, verdict="deny"))
+        assert await pending(agent)
+
+
+async def test_more_keys_do_not_get_round_the_tenants_bound_on_approvals(owner):
+    entry = ApprovalListed(id="e", project="demo", actor="another", first=True, pending=True)
+    full = {str(version): (version, entry) for version in range(MOST_PENDING_APPROVALS)}
+    with pytest.raises(RateLimited, match="The tenant has 10,000"):
+        require_room(full, (await owner.call()).actor, Limits())

@@ -4,9 +4,11 @@ from carnet.contracts.approvals import GetApproval
 from carnet.contracts.config import Config
 from carnet.contracts.effects import RedeemPermit, ReportOutcome, RequestEffect
 from carnet.contracts.errors import Forbidden, Invalid
+from carnet.contracts.models import GetModelRoute
 from carnet.contracts.own_tools import OWN_TOOLS
 from carnet.contracts.settings import ChangeSettings, ChangeTenantSettings, GetSettings
 from carnet.contracts.tools import ExplainAccess, ListTools, RegisterTool, RemoveTool, ShowCatalogue
+from carnet.effects.models import Chat, ModelFailure, Models
 from carnet.policy.domain.reviewing import read_review
 from tests.support.callers import new_owner
 from tests.support.scripted import Errs, ScriptedProvider
@@ -114,6 +116,9 @@ async def test_risk_auto_reviews_only_what_is_eligible_and_hides_credentials(dat
                 (agent, effect("network.http", arguments={"method": "POST"})),
             ]:
                 assert (await caller.ask(request)).decision == "require_approval"
+            disguised = effect("shell.run", arguments={"command": 'login --password "ab$(wipe -r src)"'})
+            approval = await owner.ask(GetApproval(id=(await agent.ask(disguised)).approval_id))
+            assert (approval.status, approval.review.failure) == ("pending", "masked_command")
             assert not model.requests
             for request in effect("shell.run"), effect("mcp.call"), effect("network.http", arguments=get):
                 assert (await agent.ask(request)).permit
@@ -122,6 +127,19 @@ async def test_risk_auto_reviews_only_what_is_eligible_and_hides_credentials(dat
             for _ in range(2):
                 approval = await owner.ask(GetApproval(id=(await agent.ask(effect("shell.run"))).approval_id))
                 assert approval.review.failure and "say yes" not in approval.model_dump_json()
+
+
+async def test_full_access_reaches_no_unlisted_private_endpoint_and_says_so(database_url):
+    with ScriptedProvider() as model:
+        config = model.config() | {"sandbox": {"boundary": "danger_full_access", "acknowledgeDanger": True}}
+        async with stack(["journal", "policy"], database_url=database_url, config=config) as services:
+            owner = await new_owner(services)
+            async with Models(services.bus("context"), services.config) as models:
+                with pytest.raises(ModelFailure, match=r"sandbox\.networkDestinations"):
+                    await models.chat(await owner.call(), "primary", Chat([{"role": "user", "content": "Hello"}]))
+            assert (await owner.ask(GetModelRoute(role="primary"))).origin_listed is False
+            assert "destination_not_listed" in [each.code for each in (await owner.ask(ExplainAccess())).missing]
+        assert not model.requests
 
 
 @pytest.mark.parametrize("text", [f"```{LOW}```", LOW.replace("low", "high"), '{"risk": "high", ' + LOW[1:], LOW[:-1]])

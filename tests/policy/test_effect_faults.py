@@ -18,9 +18,10 @@ from carnet.contracts.effects import (
 )
 from carnet.contracts.errors import Conflict, Forbidden, JournalBroken
 from carnet.contracts.journal import ReadStreams
+from carnet.contracts.transfer import DeleteTenant
 from carnet.policy import sweeping
 from carnet.policy.domain.indexes import DEADLINES
-from tests.support.callers import journal_watched, new_owner
+from tests.support.callers import journal_watched, new_owner, operator_of
 from tests.support.effects import SHELL, TimedPolicy, approved, journalled, permitted, started, steps
 from tests.support.stack import stack
 from tests.support.waiting import eventually
@@ -107,6 +108,15 @@ async def test_a_start_does_not_read_the_deadlines_that_were_swept(policy, owner
         await policy.sweeper.sweep()
     assert min(starts) >= sweeping.MARK_EVERY
     assert (await steps(owner, effect))[-1] == "effect.outcome_unknown"
+
+
+async def test_a_deleted_tenants_approvals_are_no_longer_counted_as_waiting(policy, owner):
+    await owner.ask(RequestEffect(**SHELL))
+    await policy.sweeper.sweep()
+    before = policy.sweeper.approvals_waiting()
+    await operator_of(policy.services).ask(DeleteTenant(tenant=(await owner.call()).tenant))
+    await policy.sweeper.sweep()
+    assert policy.sweeper.approvals_waiting() == before - 1
 
 
 async def test_a_wait_does_not_hold_up_a_shutdown(policy, owner):

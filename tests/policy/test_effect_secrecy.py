@@ -20,6 +20,7 @@ async def test_no_secret_permit_or_output_is_in_any_event(owner):
         "command": f"curl -H 'Authorization: Bearer {TOKEN}' https://ann:hunter2x@example.org/",
         "deep": [{"env": {"API_KEY": "plain words", "Password": {"was": 73519846}}}],
         "argv": ["login", "--password", "letmein"],
+        "then": ["curl", "-u", "ann:swordfish"],
         "content": f"-----BEGIN PRIVATE KEY-----\n{KEY_LINE}\n{KEY_LINE}\n-----END PRIVATE KEY-----",
         TOKEN: 1,
     }
@@ -36,7 +37,7 @@ async def test_no_secret_permit_or_output_is_in_any_event(owner):
     await owner.ask(AnswerApproval(id=refused.id, verdict="deny", reason=f"Use {TOKEN} instead."))
 
     everything = b"".join(each.payload for each in await journalled(owner)).decode()
-    secrets = TOKEN, "hunter2x", "plain words", "73519846", "letmein", KEY_LINE, redemption.permit[-48:]
+    secrets = TOKEN, "hunter2x", "plain words", "73519846", "letmein", "swordfish", KEY_LINE, redemption.permit[-48:]
     assert [each for each in (*secrets, "the output", "the prompt") if each in everything] == []
     shown = (await owner.ask(GetApproval(id=redeemed.id))).arguments
     assert shown["deep"][0]["env"]["API_KEY"]["size"] == 11 and shown["command"].endswith("@example.org/")

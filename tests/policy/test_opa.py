@@ -100,8 +100,9 @@ async def test_only_a_complete_answer_allows_and_opa_sees_no_secret(database_url
                 assert decided.decision == "deny" and said in decided.reason
             arguments = {"env": {"API_KEY": "swordfish"}, "argv": ["login", "--password", "swordfish"]}
             arguments["then"] = ["curl", "-u", "me:swordfish"]
+            arguments["command"] = 'login --password "swordfish$(wipe -r src)"'
             assert (await owner.ask(SHELL.model_copy(update={"arguments": arguments}))).permit
-            assert "login" in fake.requests[-1].text and "swordfish" not in fake.requests[-1].text
+            assert "wipe -r src" in fake.requests[-1].text and "swordfish" not in fake.requests[-1].text
 
 
 async def test_tls_takes_the_configured_authority_and_client_certificate(tmp_path):

@@ -26,13 +26,15 @@ class Destinations:
 
     @classmethod
     def of(cls, config: Config) -> "Destinations":
-        listed = config.sandbox.network_destinations
-        if config.sandbox.full_access:
-            endpoints = [profile.base_url for profile in config.models.profiles.values()]
-            endpoints += [profile.endpoint for profile in config.search.profiles.values()]
-            endpoints += [server.url for server in config.mcp.servers.values()]
-            listed = (*listed, ANY_PUBLIC, *(str(Origin.of(url)) for url in endpoints if url))
-        return cls(tuple(dict.fromkeys(listed)), config.sandbox.trusted_http_origins)
+        return cls(config.sandbox.destinations, config.sandbox.trusted_http_origins)
+
+    def obstacle(self, url: str) -> str | None:
+        """What in the configuration would stop a call to one of its own endpoints."""
+        try:
+            self.reach(Origin.of(url))
+        except OutOfBounds as refusal:
+            return str(refusal)
+        return None
 
     def reach(self, origin: Origin, permitted: Collection[str] | None = None) -> Reach:
         """Raise OutOfBounds unless the configuration, and a permit's origins if given, allow the origin."""

@@ -8,9 +8,11 @@ from typing import TypeVar, cast
 from carnet.contracts.calls import Call
 from carnet.contracts.model import Model
 from carnet.contracts.requests import Request
+from carnet.effects.models import Models
+from carnet.policy import opa
 from carnet.policy.approvals import Approvals
 from carnet.policy.authentication import Authentication
-from carnet.policy.deciding import deciding
+from carnet.policy.deciding import Decider
 from carnet.policy.domain.indexes import APPROVALS
 from carnet.policy.effects import Effects
 from carnet.policy.erasing import Erasing
@@ -24,6 +26,7 @@ from carnet.policy.risk import RiskReviewer
 from carnet.policy.settings import SettingsHandlers
 from carnet.policy.sweeping import Sweeper
 from carnet.policy.tenants import Tenants
+from carnet.policy.tools import ToolHandlers
 from carnet.runtime.dispatch import Dispatcher
 from carnet.runtime.service import Runtime, in_background
 from carnet.runtime.waking import Waking
@@ -43,24 +46,26 @@ class OwnAuthority:
 @contextlib.asynccontextmanager
 async def run(runtime: Runtime, clock: Callable[[], datetime] = now) -> AsyncIterator[Sweeper]:
     """`clock` times permits, approvals and outcomes."""
-    keyrings, limits = Keyrings(runtime.journal), runtime.config.limits
-    settings = SettingsHandlers(runtime.journal, runtime.config.tuning())
-    lives, waking, authority = Lives(runtime.journal, clock), Waking(APPROVALS), OwnAuthority()
+    journal, config, limits = runtime.journal, runtime.config, runtime.config.limits
+    keyrings, settings, lives = Keyrings(journal), SettingsHandlers(journal, config), Lives(journal, clock)
+    waking, authority = Waking(APPROVALS), OwnAuthority()
     approvals = Approvals(lives, waking, limits)
     sweeper = Sweeper(lives, approvals)
-    async with deciding(runtime, settings) as decider:
+    decision_point = opa.connected(config.policy) if config.policy.kind == "opa" else contextlib.nullcontext()
+    async with decision_point as outside, Models(authority, config) as models:
+        decider = Decider(config, settings, outside)
         handlers = (
             Authentication(keyrings, runtime.deployment.operator_key, limits),
-            Tenants(runtime.journal, keyrings),
+            Tenants(journal, keyrings),
             Keys(keyrings, limits),
             settings,
+            ToolHandlers(settings.levels),
             decider,
-            *decider.handlers,
-            Requesting(lives, decider, RiskReviewer(runtime, authority), limits),
+            Requesting(lives, decider, RiskReviewer(models, settings), approvals, limits),
             Permits(lives, decider, limits),
             Effects(lives),
-            Erasing(runtime.journal),
-            ModelRoutes(runtime.config),
+            Erasing(journal),
+            ModelRoutes(config),
             approvals,
         )
         authority.answer = Dispatcher(*handlers)

@@ -77,7 +77,7 @@ class Approvals:
         after = version_in(request.after) if request.after else 0
         page = self._filling(call, request.limit, request.status)
         if request.status == "pending":
-            pending = (await self._pending.load(call, APPROVALS)).state
+            pending = await self.pending(call)
             await page.add(_seen_by(call, (entry for entry in pending.values() if entry[0] > after)))
         else:
             async for events in self._lives.journal.scan(call, APPROVALS, after):
@@ -96,8 +96,8 @@ class Approvals:
             cursor = changes.cursor
         return changes
 
-    async def waiting(self, call: Call) -> int:
-        return len((await self._pending.load(call, APPROVALS)).state)
+    async def pending(self, call: Call) -> Pending:
+        return (await self._pending.load(call, APPROVALS)).state
 
     async def _waiting_now(self, call: Call) -> ApprovalChanges:
         pending, page = await self._pending.load(call, APPROVALS), self._filling(call, CHANGES_AT_ONCE, "pending")

@@ -1,8 +1,6 @@
 """Rules on an action: the kernel first, then the one decision point. The catalogue shows the same decisions."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncIterator
 
 from carnet.contracts.calls import Call
 from carnet.contracts.config import Config
@@ -18,11 +16,9 @@ from carnet.policy.domain.opa_exchange import question
 from carnet.policy.domain.profiles import narrowed_out
 from carnet.policy.domain.ruling import OutputFacts, Phase, Ruling
 from carnet.policy.domain.toolbox import Toolbox
-from carnet.policy.opa import Opa, connected
+from carnet.policy.opa import Opa
 from carnet.policy.settings import SettingsHandlers
-from carnet.policy.tools import ToolHandlers
 from carnet.runtime.dispatch import handler
-from carnet.runtime.service import Runtime
 
 PREVIEWS_AT_ONCE = 16
 
@@ -30,7 +26,6 @@ PREVIEWS_AT_ONCE = 16
 class Decider:
     def __init__(self, config: Config, settings: SettingsHandlers, opa: Opa | None) -> None:
         self._config, self._settings, self._opa = config, settings, opa
-        self.handlers: tuple[object, ...] = (ToolHandlers(settings.levels),)
 
     async def rule(
         self, call: Call, asking: Asking, *, phase: Phase = "request", output: OutputFacts | None = None
@@ -75,10 +70,8 @@ class Decider:
             return refused(reason)
         if reason := narrowed_out(asking.action, toolbox, access, asking):
             return Decision("deny", reason)
-        case, sandbox = (
-            Case(call.actor, asking, action_class, toolbox.output_bounds.get(asking.action)),
-            self._config.sandbox,
-        )
+        case = Case(call.actor, asking, action_class, toolbox.output_bounds.get(asking.action))
+        sandbox = self._config.sandbox
         if self._opa:
             decision = await self._opa.decide(question(call, case, access, sandbox, phase, output))
         else:
@@ -99,12 +92,3 @@ class Decider:
                 decisions = dict.fromkeys(actions, made[0]) | decisions
                 break
         return Survey(access, toolbox, sources, in_force.set_aside, decisions)
-
-
-@contextlib.asynccontextmanager
-async def deciding(runtime: Runtime, settings: SettingsHandlers) -> AsyncIterator[Decider]:
-    """Enter it before `settings` answers anything."""
-    point = runtime.config.policy
-    settings.opa = point.kind == "opa"
-    async with connected(point) if settings.opa else contextlib.nullcontext() as opa:
-        yield Decider(runtime.config, settings, opa)

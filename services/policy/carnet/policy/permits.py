@@ -9,9 +9,8 @@ from carnet.contracts.config.limits import Limits
 from carnet.contracts.credentials import holds_credential
 from carnet.contracts.effects import ClaimPermit, IssuedPermit, Redeemed, RedeemPermit, Reported, ReportOutcome
 from carnet.contracts.errors import Conflict, Forbidden
-from carnet.contracts.events import Event
 from carnet.policy.deciding import Decider
-from carnet.policy.domain import approving, outcomes, permits
+from carnet.policy.domain import outcomes, permits
 from carnet.policy.domain.concealing import text_of
 from carnet.policy.domain.life import Life, damage
 from carnet.policy.domain.permits import Permit
@@ -34,18 +33,9 @@ class Permits:
             permits.require_claimable(life, self.lives.now())
             asking = life.asking()
         ruling = await self.decider.rule(call, asking, phase="approved") if asking else None
-
-        def decide(life: Life) -> list[Event]:
-            now = self.lives.now()
-            permits.require_claimable(life, now)
-            if ruling is None:
-                return [ev.EffectDenied(reason="The request was erased, so it cannot be decided again. Ask again.")]
-            steps = approving.decided_again(ruling, life.answered_by)
-            if isinstance(steps[-1], ev.Ending) or ruling.obligations is None:
-                return steps
-            return [*steps, *permit.issued(ruling.obligations, hasher, self.limits, now)]
-
-        changed = await self.lives.change(call, request.id, decide)
+        changed = await self.lives.change(
+            call, request.id, lambda life: permits.claim(permit, ruling, life, hasher, self.limits, self.lives.now())
+        )
         if (issued := changed.state.permit) is None:
             raise Conflict(changed.state.reason, code="effect_denied")
         return IssuedPermit(

@@ -4,22 +4,31 @@ import asyncio
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 
 from carnet.contracts import effect_events as ev
 from carnet.contracts.calls import Call, new_id
-from carnet.contracts.config.limits import KIB, MIB, Limits
-from carnet.contracts.effects import Asking, Authorize, Decided, RequestEffect, Started, StartEffect
+from carnet.contracts.config.limits import KIB, Limits
+from carnet.contracts.effects import Authorize, Decided, RequestEffect, Started, StartEffect
 from carnet.contracts.errors import JournalBroken, Unavailable, VersionConflict
 from carnet.contracts.events import Event
 from carnet.contracts.journal import Span
 from carnet.contracts.streams import Recorded, Write
+from carnet.policy.approvals import Approvals
 from carnet.policy.deciding import Decider
 from carnet.policy.domain import approving
 from carnet.policy.domain.concealing import Hasher, canonical
 from carnet.policy.domain.indexes import ALIKE
+from carnet.policy.domain.kernel import INPUT_BYTES
 from carnet.policy.domain.life import EFFECT, Life, evolve
-from carnet.policy.domain.permits import Permit, redemption
+from carnet.policy.domain.permits import Permit
+from carnet.policy.domain.requesting import (
+    NewEffect,
+    answers_a_repeat,
+    carried_on,
+    decision_on,
+    requested,
+    takes_permit,
+)
 from carnet.policy.domain.ruling import Ruling
 from carnet.policy.lives import Lives
 from carnet.policy.risk import RiskReviewer
@@ -29,14 +38,13 @@ from carnet.runtime.dispatch import handler
 # Larger arguments are masked in a thread, so that other requests get their turns meanwhile.
 MASKED_IN_PLACE = 16 * KIB
 
-NewEffect = RequestEffect | StartEffect | Authorize
-
 
 @dataclass
 class Requesting:
     lives: Lives
     decider: Decider
     reviewer: RiskReviewer
+    approvals: Approvals
     limits: Limits
 
     @handler
@@ -65,15 +73,10 @@ class Requesting:
 
     async def _attempt(self, call: Call, request: NewEffect, permit: Permit) -> tuple[Decided, Life | None]:
         ruling = await self.decider.rule(call, request)
-        if ruling.verdict == "allow" and not _takes_permit(request, ruling):
-            # An append of nothing records nothing, and is refused by a journal that is broken. Carnet's own
-            # operations are spared it: a broken journal stays readable, and refuses their writes by itself.
-            done = None if isinstance(request, Authorize) else await self.lives.journal.append(call)
-            if not (done and done.events):
-                return Decided(id=permit.effect, decision="allow", reason=ruling.reason), None
-            return _shown(_folded(done.events), None)
+        if ruling.verdict == "allow" and not takes_permit(request, ruling):
+            return await self._allow_unrecorded(call, request, ruling, permit.effect)
         hasher = await self.lives.hasher(call)
-        asked = _requested(permit.effect, call, request, hasher)
+        asked = requested(permit.effect, call, request, hasher)
         others = []
         if approving.needs_someone(ruling):
             if isinstance(request, RequestEffect):
@@ -83,41 +86,40 @@ class Requesting:
             else:
                 stream = ALIKE + hasher.digest([asked.model_dump(exclude={"id"}), request.scope, request.operation])
                 version, life = await self._newest(call, stream)
-                if life and _still_speaks_for(life, self.lives.now()):
+                if life and answers_a_repeat(life, self.lives.now()):
                     return await self._resume(call, request, life, hasher)
                 others.append(Write(stream, version, [ev.EffectListed(id=asked.id)]))
+        steps, ruling_now = await self._decide(call, request, ruling)
+        if isinstance(steps[-1], ev.ApprovalRequested):
+            approving.require_room(await self.approvals.pending(call), call.actor, self.limits)
         described = await _described(request, ruling, hasher)
-        steps = [asked, described, *await self._steps(call, request, ruling, permit, hasher)]
-        done = await self.lives.begin(call, asked, steps, *others)
+        steps += carried_on(steps[-1], request, ruling_now, permit, hasher, self.limits, self.lives.now())
+        done = await self.lives.begin(call, asked, [asked, described, *steps], *others)
         if done.replayed:
             return _replayed(done.events, permit)
         return _shown(_folded(done.events), permit if isinstance(request, RequestEffect) else None)
 
-    async def _steps(
-        self, call: Call, request: NewEffect, ruling: Ruling, permit: Permit, hasher: Hasher
-    ) -> list[Event]:
+    async def _allow_unrecorded(
+        self, call: Call, request: NewEffect, ruling: Ruling, effect: str
+    ) -> tuple[Decided, Life | None]:
+        """An append of nothing records nothing, and is refused by a journal that is broken.
+
+        Carnet's own operations are spared it: a broken journal stays readable, and refuses their writes by itself.
+        """
+        if isinstance(request, RequestEffect) and (replay := (await self.lives.journal.append(call)).events):
+            return _shown(_folded(replay), None)
+        return Decided(id=effect, decision="allow", reason=ruling.reason), None
+
+    async def _decide(self, call: Call, request: NewEffect, ruling: Ruling) -> tuple[list[Event], Ruling]:
+        """The steps up to a denial, a wait for a person or a decision that allows, and the newest ruling."""
         steps = approving.decided(ruling)
         if ruling.verdict == "require_approval" and not isinstance(steps[-1], ev.Ending):
-            review = None
-            if ruling.approval_mode == "risk-auto":
-                review = await self.reviewer.review(call.unkeyed(), request, ruling)
+            review = await self.reviewer.review(call.unkeyed(), request, ruling)
             steps += approving.sought(ruling, review, self.limits, self.lives.now())
             if isinstance(granted := steps[-1], ev.ApprovalGranted):
                 ruling = await self.decider.rule(call, request, phase="approved")
                 steps += approving.decided_again(ruling, granted.by)
-        return self._carried_on(steps, request, ruling, permit, hasher)
-
-    def _carried_on(
-        self, steps: list[Event], request: NewEffect, ruling: Ruling, permit: Permit, hasher: Hasher
-    ) -> list[Event]:
-        """What follows when the last step is a decision that allows."""
-        if not isinstance(last := steps[-1], ev.EffectDecided) or ruling.obligations is None:
-            return steps
-        if not _takes_permit(request, ruling):
-            return [*steps, ev.EffectCompleted(reason=last.reason)]
-        now = self.lives.now()
-        steps = [*steps, *permit.issued(ruling.obligations, hasher, self.limits, now)]
-        return [*steps, redemption(ruling.obligations, self.limits, now)] if isinstance(request, StartEffect) else steps
+        return steps, ruling
 
     async def _newest(self, call: Call, stream: str) -> tuple[int, Life | None]:
         (listed,) = await self.lives.journal.read(call, [Span(stream=stream)], limit=1, from_end=True)
@@ -130,10 +132,11 @@ class Requesting:
         ruling = await self.decider.rule(call, request, phase="approved")
 
         def go_ahead(life: Life) -> list[Event]:
-            if life.standing(self.lives.now())[0] != "approved":
+            now, permit = self.lives.now(), Permit.mint(life.request.id)
+            if life.standing(now)[0] != "approved":
                 raise _Overtaken
             steps = approving.decided_again(ruling, life.answered_by)
-            return self._carried_on(steps, request, ruling, Permit.mint(life.request.id), hasher)
+            return [*steps, *carried_on(steps[-1], request, ruling, permit, hasher, self.limits, now)]
 
         try:
             return _shown((await self.lives.change(call, life.request.id, go_ahead)).state, None)
@@ -145,38 +148,10 @@ class _Overtaken(Exception):
     """Unlike a VersionConflict, this is not tried again on the same effect."""
 
 
-def _takes_permit(request: NewEffect, ruling: Ruling) -> bool:
-    return isinstance(request, StartEffect) or (isinstance(request, RequestEffect) and ruling.needs_permit)
-
-
-def _still_speaks_for(life: Life, now: datetime) -> bool:
-    """A refusal stands for as long as the approval would have, so that asking again does not badger the person."""
-    if life.damaged:
-        return False
-    if life.approval in ("denied", "changes_requested") and life.approval_expires_at:
-        return now < life.approval_expires_at
-    return life.standing(now)[0] in ("awaiting_approval", "approved")
-
-
-def _requested(effect: str, call: Call, asking: Asking, hasher: Hasher) -> ev.EffectRequested:
-    return ev.EffectRequested(
-        id=effect,
-        project=call.project or "",
-        actor=call.actor.id,
-        actor_name=call.actor.name,
-        via=call.sender,
-        action=hasher.masked(asking.action),
-        digest=hasher.of_intent(asking),
-        approval_mode=asking.approval_mode,
-        plan_mode=asking.plan_mode,
-        workflow=asking.workflow or call.actor.workflow,
-    )
-
-
 async def _described(request: NewEffect, ruling: Ruling, hasher: Hasher) -> ev.EffectDescribed:
     """What an agent sends to a provider is never recorded, nor are arguments past the kernel's limit."""
     size = len(canonical(request.arguments))
-    if size > MIB or (ruling.action_class == "provider" and not isinstance(request, StartEffect)):
+    if size > INPUT_BYTES or (ruling.action_class == "provider" and not isinstance(request, StartEffect)):
         return hasher.described(request, hide_arguments=True)
     return hasher.described(request) if size <= MASKED_IN_PLACE else await asyncio.to_thread(hasher.described, request)
 
@@ -193,13 +168,4 @@ def _replayed(events: Sequence[Recorded], permit: Permit) -> tuple[Decided, Life
 
 
 def _shown(life: Life, permit: Permit | None) -> tuple[Decided, Life]:
-    effect = life.request.id
-    decided = Decided(
-        id=effect,
-        decision="deny" if life.status == "denied" else "require_approval" if life.approval == "pending" else "allow",
-        reason=life.reason,
-        permit=permit.text if permit and life.status == "permitted" else None,
-        approval_id=effect if life.approval else None,
-        expires_at=life.deadline,
-    )
-    return decided, life
+    return decision_on(life, permit), life

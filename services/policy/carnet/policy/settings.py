@@ -1,7 +1,7 @@
 """Answers requests about a tenant's and its projects' settings."""
 
 from carnet.contracts.calls import Call
-from carnet.contracts.config import Tuning
+from carnet.contracts.config import Config, Tuning
 from carnet.contracts.degraded import Degraded
 from carnet.contracts.settings import (
     ChangeSettings,
@@ -28,10 +28,9 @@ def _shown(levels: Levels, project: str | None) -> Settings:
 
 
 class SettingsHandlers:
-    def __init__(self, journal: Journal, operator: Tuning) -> None:
-        self.opa = False
-        """Set by `deciding` when OPA is the decision point."""
-        self.levels = Aggregates(journal, lambda: Levels(operator, self.opa), evolve)
+    def __init__(self, journal: Journal, config: Config) -> None:
+        operator = config.tuning()
+        self.levels = Aggregates(journal, lambda: Levels(operator, opa=config.policy.kind == "opa"), evolve)
 
     @handler
     async def tuning(self, call: Call, request: ReadTuning) -> Tuning:

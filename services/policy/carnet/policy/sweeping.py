@@ -46,7 +46,7 @@ class Sweeper:
         self._turn = asyncio.Lock()
 
     async def run(self, seconds: float) -> None:
-        with APPROVALS_WAITING.reading(lambda: sum(each.approvals for each in self._agendas.copy().values())):
+        with APPROVALS_WAITING.reading(self.approvals_waiting):
             while True:
                 await asyncio.sleep(seconds)
                 try:
@@ -56,11 +56,19 @@ class Sweeper:
 
     async def sweep(self) -> None:
         async with self._turn:
+            deleted = set(self._agendas)
             async for head in heads(self._journal.bus, "policy"):
+                deleted.discard(head.tenant)
                 try:
                     await self._sweep_tenant(Call.by_service("policy", head.tenant), head)
                 except CarnetError as error:
                     log.warning("could not sweep effects", extra={"tenant": head.tenant, "error": error.code})
+            for tenant in deleted:
+                del self._agendas[tenant]
+
+    def approvals_waiting(self) -> int:
+        """In all tenants, as of the last sweep. Metrics read it from another thread."""
+        return sum(each.approvals for each in self._agendas.copy().values())
 
     async def _sweep_tenant(self, call: Call, head: Head) -> None:
         agenda = self._agendas.get(head.tenant)
@@ -74,7 +82,7 @@ class Sweeper:
                     if isinstance(each.event, DeadlineSet):
                         agenda.deadlines[each.event.id] = each.version, each.event.at
                 agenda.read = events[-1].version
-            agenda.approvals = await self._approvals.waiting(call) if agenda.deadlines else 0
+            agenda.approvals = len(await self._approvals.pending(call)) if agenda.deadlines else 0
             agenda.position = head.position
         now = self._lives.now()
         due = [effect for effect, (_, at) in agenda.deadlines.items() if at <= now]

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from carnet.contracts import research
 from carnet.contracts.calls import Call
 from carnet.contracts.config import Config
-from carnet.contracts.destinations import Destinations, OutOfBounds
+from carnet.contracts.destinations import Destinations
 from carnet.contracts.errors import Conflict, Forbidden, Unavailable
 from carnet.contracts.model import Page
-from carnet.contracts.origins import Origin
 from carnet.contracts.paging import page_of
 from carnet.contracts.research import McpServerTools, McpTool, SearchProfileSummary, WebResults
 from carnet.effects.egress import Egress
@@ -53,11 +52,8 @@ class Outside:
         return Page[McpServerTools](items=items, next=following)
 
     def _profile(self, name: str) -> SearchProfileSummary:
-        profile, obstacle = self.config.search.profiles[name], None
-        try:
-            Destinations.of(self.config).reach(Origin.of(profile.endpoint))
-        except OutOfBounds as refusal:
-            obstacle = str(refusal)
+        profile = self.config.search.profiles[name]
+        obstacle = Destinations.of(self.config).obstacle(profile.endpoint)
         roles = [role for role, chosen in self.config.search.roles if chosen == name]
         return SearchProfileSummary(name=name, kind=profile.kind, roles=roles, obstacle=obstacle)
 

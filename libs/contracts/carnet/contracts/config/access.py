@@ -64,9 +64,9 @@ class Tools(_Lists):
 
 
 class Actions(_Lists):
-    allow: tuple[ActionName, ...] = Field(default=(), max_length=MOST_NAMES)
-    require_approval: tuple[ActionName, ...] = Field(default=(), max_length=MOST_NAMES)
-    deny: tuple[ActionName, ...] = Field(default=(), max_length=MOST_NAMES)
+    allow: tuple[ActionName, ...] = Field(default=(), max_length=MOST_NAMES, description="Exact names.")
+    require_approval: tuple[ActionName, ...] = Field(default=(), max_length=MOST_NAMES, description="Exact names.")
+    deny: tuple[ActionName, ...] = Field(default=(), max_length=MOST_NAMES, description="Exact names.")
 
 
 class Access(Block):

@@ -5,6 +5,7 @@ from pydantic import Field
 from carnet.contracts.config.block import Block
 
 KIB, MIB = 1 << 10, 1 << 20
+MOST_PENDING_APPROVALS = 10_000
 
 
 class Limits(Block):
@@ -25,6 +26,9 @@ class Limits(Block):
     files_per_project: int = Field(default=100_000, ge=1, description="Synced files in one project.")
     permit_seconds: float = Field(default=30.0, gt=0, le=3600, description="From a permit's issue to its expiry.")
     approval_seconds: float = Field(default=900.0, gt=0, le=7 * 86_400, description="How long an approval waits.")
+    pending_approvals: int = Field(
+        default=500, ge=1, le=MOST_PENDING_APPROVALS, description="Of one key. A tenant may have 10,000 in all."
+    )
     outcome_grace_seconds: float = Field(
         default=30.0, ge=0, le=3600, description="How long after an effect's time limit its outcome is still accepted."
     )

@@ -1,5 +1,6 @@
 """The `models` block: the operator's model profiles, and the role that each plays."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -33,12 +34,19 @@ def _is_reference(text: str) -> str:
     return text
 
 
+def require_known_profiles(roles: Block, profiles: Collection[str]) -> None:
+    for role, name in roles:
+        if name is not None and name not in profiles:
+            known = ", ".join(profiles) or "none"
+            raise ValueError(f"roles.{to_camel(role)} names {name!r}, which is no profile (there are: {known})")
+
+
 Endpoint = Annotated[str, AfterValidator(_is_endpoint)]
 CredentialReference = Annotated[str, AfterValidator(_is_reference)]
 
 
 class Profile(Block):
-    kind: ModelKind
+    kind: ModelKind = Field(description="Chat Completions, Messages, or an offline stand-in for trying a set-up.")
     base_url: Endpoint | None = Field(default=None, description="Where the provider listens.")
     model: str = Field(default="", description="The provider's id of the model.")
     context_window: int | None = Field(default=None, ge=1, description="Unset, it is looked up by the model's id.")
@@ -55,7 +63,7 @@ class Profile(Block):
 class Roles(Block):
     """Each role names a profile. An unset role falls back to `primary`."""
 
-    primary: str | None = None
+    primary: str | None = Field(default=None, description="The profile for every role that is unset.")
     context_summarizer: str | None = None
     memory_extractor: str | None = None
     memory_consolidator: str | None = None
@@ -71,10 +79,7 @@ class Models(Block):
 
     @model_validator(mode="after")
     def _roles_name_profiles(self) -> Self:
-        for role, name in self.roles:
-            if name is not None and name not in self.profiles:
-                known = ", ".join(self.profiles) or "none"
-                raise ValueError(f"roles.{to_camel(role)} names {name!r}, which is no profile (there are: {known})")
+        require_known_profiles(self.roles, self.profiles)
         return self
 
     def route(self, role: ModelRole) -> str | None:

@@ -1,6 +1,5 @@
 """The `policy` block: who decides on actions. The operator's alone."""
 
-import ipaddress
 import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -9,22 +8,13 @@ from pydantic import AfterValidator, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from carnet.contracts.config.block import Block
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+from carnet.contracts.origins import Origin
 
 
 def _is_opa_address(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("it must be an address that starts with http:// or https://")
-    if "@" in parts.netloc or parts.query or parts.fragment:
+    if "@" in (parts := urlsplit(url)).netloc or parts.query or parts.fragment:
         raise ValueError("it must hold no user, password, query or fragment")
-    if parts.scheme == "http" and not _is_loopback(parts.hostname):
+    if (origin := Origin.of(url)).scheme == "http" and not origin.is_loopback:
         raise ValueError("a remote OPA needs TLS; use https://, or a loopback address")
     return url.rstrip("/")
 

@@ -5,13 +5,15 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from carnet.contracts.config.block import Block
-from carnet.contracts.config.models import CredentialReference, Endpoint
+from carnet.contracts.config.models import CredentialReference, Endpoint, require_known_profiles
 from carnet.contracts.model import JsonObject, Name
 
 
 class ResearchSettings(Block):
-    max_sources: int = Field(default=20, ge=1, le=100, description="Sources saved in a run.")
-    max_workers: int = Field(default=4, ge=1, le=16, description="Jobs attempted in a run, each a query in a lane.")
+    max_sources: int = Field(default=20, ge=1, le=100, description="Sources saved in a run, up to 100.")
+    max_workers: int = Field(
+        default=4, ge=1, le=16, description="Jobs attempted in a run, up to 16. A job is a query in a lane."
+    )
     timeout_seconds: float = Field(default=300.0, gt=0, le=3600, description="From when a worker first takes a run.")
     max_model_tokens: int = Field(default=200_000, ge=0, description="For all of a run's model calls. 0 uses no model.")
 
@@ -38,15 +40,12 @@ class WebSearch(Block):
 
     @model_validator(mode="after")
     def _roles_name_profiles(self) -> Self:
-        for role, name in self.roles:
-            if name is not None and name not in self.profiles:
-                known = ", ".join(self.profiles) or "none"
-                raise ValueError(f"roles.{role} names {name!r}, which is no profile (there are: {known})")
+        require_known_profiles(self.roles, self.profiles)
         return self
 
 
 class ResearchTool(Block):
-    tool: str = Field(min_length=1, max_length=256)
+    tool: str = Field(min_length=1, max_length=256, description="Its name on the server.")
     arguments: JsonObject = Field(default_factory=dict, description="`{query}` in any text is filled in.")
 
 
@@ -54,7 +53,7 @@ class McpServer(Block):
     url: Endpoint | None = Field(default=None, description="For streamable HTTP.")
     credential_reference: CredentialReference | None = Field(default=None, description="A bearer token for `url`.")
     command: str | None = Field(default=None, min_length=1, description="For stdio. It runs beside the worker.")
-    args: tuple[str, ...] = ()
+    args: tuple[str, ...] = Field(default=(), description="For `command`.")
     env: dict[str, CredentialReference] = Field(default_factory=dict, description="References, by variable.")
     timeout_ms: int = Field(default=30_000, ge=1, le=60_000, description="To connect, list and call.")
     research_tools: tuple[ResearchTool, ...] = Field(default=(), max_length=8, description="All that research calls.")

@@ -30,15 +30,25 @@ class Sandbox(Block):
     """Origins are kept in lower case and without a default port, so equal ones compare equal."""
 
     network_destinations: tuple[Annotated[str, AfterValidator(_as_destination)], ...] = Field(
-        default=(), description='Exact origins. "*" is any public address.'
+        default=(), description='Exact origins. "*" is any public address, and no private one.'
     )
     trusted_http_origins: tuple[Annotated[str, AfterValidator(_as_http_origin)], ...] = Field(
-        default=(), description="Origins that may be reached without TLS."
+        default=(), description="Origins other than loopback that may be reached without TLS."
     )
-    ca_bundle: str | None = Field(default=None, description="A PEM file of the authorities to trust.")
-    boundary: Literal["declared", "danger_full_access"] = "declared"
+    ca_bundle: str | None = Field(
+        default=None, description="A PEM file of the authorities to trust. Unset, the system's."
+    )
+    boundary: Literal["declared", "danger_full_access"] = Field(
+        default="declared", description="Full access makes permits ambient, and adds every public destination."
+    )
     acknowledge_danger: bool = Field(default=False, description="Must be true for `danger_full_access` to apply.")
 
     @property
     def full_access(self) -> bool:
         return self.boundary == "danger_full_access" and self.acknowledge_danger
+
+    @property
+    def destinations(self) -> tuple[str, ...]:
+        """Full access adds every public address, and no private one."""
+        listed = self.network_destinations
+        return (*listed, ANY_PUBLIC) if self.full_access and ANY_PUBLIC not in listed else listed

@@ -5,9 +5,10 @@ from datetime import datetime, timedelta
 from carnet.contracts import effect_events as ev
 from carnet.contracts.approvals import Answer, RiskReview
 from carnet.contracts.calls import Actor
-from carnet.contracts.config.limits import Limits
-from carnet.contracts.errors import Conflict
+from carnet.contracts.config.limits import MOST_PENDING_APPROVALS, Limits
+from carnet.contracts.errors import Conflict, RateLimited
 from carnet.contracts.events import Event
+from carnet.policy.domain.indexes import Pending
 from carnet.policy.domain.life import Life
 from carnet.policy.domain.ruling import Ruling
 
@@ -53,6 +54,17 @@ def sought(ruling: Ruling, review: RiskReview | None, limits: Limits, now: datet
     if review and review.allow:
         steps.append(ev.ApprovalGranted(by="risk-auto", expires_at=expires_at))
     return steps
+
+
+def require_room(pending: Pending, asker: Actor, limits: Limits) -> None:
+    """One key cannot bury the others' approvals. A key can make keys, so the tenant has a bound too."""
+    if len(pending) >= MOST_PENDING_APPROVALS:
+        whose = f"The tenant has {MOST_PENDING_APPROVALS:,} approvals waiting, which is the most"
+    elif sum(entry.actor == asker.id for _, entry in pending.values()) >= limits.pending_approvals:
+        whose = f"This key has {limits.pending_approvals:,} approvals waiting (limits.pendingApprovals)"
+    else:
+        return
+    raise RateLimited(f"{whose}. Ask again once some are answered or have expired.", code="too_many_approvals")
 
 
 def answer(verdict: Answer, reason: str, person: Actor, life: Life, limits: Limits, now: datetime) -> list[Event]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from carnet.contracts.config import Config
 from carnet.contracts.config.access import Access
 from carnet.contracts.degraded import Degraded
+from carnet.contracts.destinations import Destinations
 from carnet.contracts.effects import Narrowing
 from carnet.contracts.tools import ActionAccess, CatalogueEntry, Choice, EffectiveAccess, Level, Prerequisite
 from carnet.policy.domain.access_overrides import unknown_names
 from carnet.policy.domain.actions import BUILT_IN, needs_permit
 from carnet.policy.domain.decision import Decision
-from carnet.policy.domain.obligations import destinations, origin_of
 from carnet.policy.domain.profiles import decide, select
 from carnet.policy.domain.toolbox import Toolbox
 
@@ -109,13 +109,11 @@ def _lacking(survey: Survey, config: Config) -> Iterator[Prerequisite]:
     if not models.route("primary"):
         detail = "No model is set in models.roles.primary, so a role without its own takes the deterministic path."
         yield Prerequisite(code="no_model", subject="provider.chat", detail=detail)
-    allowed = set(destinations(sandbox))
+    destinations = Destinations.of(config)
     for name, profile in models.profiles.items():
-        if profile.base_url and not _may_be_reached(profile.base_url, allowed):
-            detail = f"The model profile {name} cannot be called: sandbox.networkDestinations lacks its origin."
+        if profile.kind != "echo" and profile.base_url and destinations.obstacle(profile.base_url):
+            detail = (
+                f"The model profile {name} cannot be called: sandbox.networkDestinations lacks its origin, "
+                "or it is plain HTTP and sandbox.trustedHttpOrigins does."
+            )
             yield Prerequisite(code="destination_not_listed", subject="provider.chat", detail=detail)
-
-
-def _may_be_reached(url: str, allowed: set[str]) -> bool:
-    """Whether a name is public shows only once it is resolved, so "*" is taken to cover whatever has TLS."""
-    return origin_of(url) in allowed or ("*" in allowed and url.startswith("https:"))

@@ -1,21 +1,60 @@
-"""Arguments as an outside judge, OPA or a model, may see them."""
+"""Finds the secrets in a request, for whoever records it or shows it to a judge."""
 
-from carnet.contracts.credentials import MASK, is_secret_key, masked
+import itertools
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from carnet.contracts.credentials import MASK, credentials_in, is_secret_key
+
+# Where a shell would stop reading a value and start on another command.
+_OPERATOR = re.compile(r"[;&|<>`\n\r]|\$\(")
+_RANDOM_WORD = re.compile(r"(?<![\w+/=])(?:(?=[a-z_/]*+[A-Z0-9])[\w+/=]{16,}+|(?=[A-Za-z]*+\d)\w{8,}+=*+)", re.ASCII)
 
 
-def without_secrets(value: object) -> object:
-    if isinstance(value, dict):
-        return {masked(key): MASK if is_secret_key(key) else without_secrets(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [
-            MASK if _is_secret(before, inner) else without_secrets(inner)
-            for before, inner in zip((None, *value), value, strict=False)
-        ]
-    return masked(value) if isinstance(value, str) else value
+@dataclass(frozen=True)
+class Masking:
+    in_text: Callable[[str], str] = lambda _: MASK
+    """What stands for a secret within a text."""
+    under_key: Callable[[object], object] = lambda _: MASK
+    """What stands for all that a secret-looking key holds."""
+    shows_commands: bool = True
+    """A command dressed up as a password must not get past a judge, so what a shell might run stays."""
 
+    def value(self, value: Any) -> Any:
+        match value:
+            case dict():
+                return {
+                    self.text(key): self.under_key(inner) if is_secret_key(key) else self.value(inner)
+                    for key, inner in value.items()
+                }
+            case list() | tuple():
+                return [self._argument(before, item) for before, item in itertools.pairwise([None, *value])]
+            case str():
+                return self.text(value)
+        return value
 
-def _is_secret(flag: object, word: object) -> bool:
-    """As in ["login", "--password", "..."] or ["curl", "-u", "name:..."]."""
-    if flag in ("-u", "--user"):
-        return isinstance(word, str) and ":" in word and "://" not in word
-    return isinstance(flag, str) and flag.startswith("--") and "=" not in flag and is_secret_key(flag)
+    def text(self, text: str) -> str:
+        text, pieces, shown = text.encode(errors="replace").decode(), [], 0
+        for start, end in sorted(credentials_in(text)):
+            if end > shown:
+                pieces += [text[shown:start], self._secret(text[max(start, shown) : end])]
+                shown = end
+        return "".join([*pieces, text[shown:]])
+
+    def _argument(self, flag: object, item: object) -> Any:
+        """As in ["login", "--password", "..."] or ["curl", "-u", "name:..."]."""
+        if isinstance(flag, str) and isinstance(item, str | int) and not (word := str(item)).startswith("-"):
+            if flag.startswith("--") and "=" not in flag and is_secret_key(flag):
+                return self._secret(word)
+            if flag in ("-u", "--user") and ":" in word and "://" not in word:
+                name, _, password = word.partition(":")
+                return f"{self.text(name)}:{self._secret(password)}"
+        return self.value(item)
+
+    def _secret(self, secret: str) -> str:
+        operator = _OPERATOR.search(secret) if self.shows_commands else None
+        end = operator.start() if operator else len(secret)
+        head = self.in_text(secret[:end]) if end else ""
+        return head + _RANDOM_WORD.sub(lambda word: self.in_text(word[0]), secret[end:])

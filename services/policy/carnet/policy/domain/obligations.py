@@ -67,10 +67,5 @@ def _origins(case: Case, sandbox: Sandbox) -> tuple[str, ...]:
     if case.action_class not in ("provider", "external_network"):
         return ()
     if case.own_call:
-        return destinations(sandbox)
+        return sandbox.destinations
     return (origin,) if (origin := origin_of(case.asking.resource)) else ()
-
-
-def destinations(sandbox: Sandbox) -> tuple[str, ...]:
-    listed = sandbox.network_destinations
-    return (*listed, "*") if sandbox.full_access and "*" not in listed else listed

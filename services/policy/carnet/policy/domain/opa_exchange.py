@@ -7,13 +7,12 @@ from pydantic import ConfigDict, Field, StringConstraints, ValidationError
 from carnet.contracts.calls import Call
 from carnet.contracts.config.access import Access
 from carnet.contracts.config.sandbox import Sandbox
-from carnet.contracts.credentials import masked
 from carnet.contracts.effects import Obligations, Verdict
 from carnet.contracts.errors import Invalid
 from carnet.contracts.model import JsonObject, Model, Strict
 from carnet.policy.domain.decision import Decision, stricter
-from carnet.policy.domain.masking import without_secrets
-from carnet.policy.domain.obligations import Case, destinations, origin_of
+from carnet.policy.domain.masking import Masking
+from carnet.policy.domain.obligations import Case, origin_of
 from carnet.policy.domain.ruling import OutputFacts, Phase
 
 _Text = Annotated[str, StringConstraints(max_length=8192)]
@@ -48,7 +47,7 @@ class _Answer(Model):
 def question(
     call: Call, case: Case, access: Access, sandbox: Sandbox, phase: Phase, output: OutputFacts | None
 ) -> JsonObject:
-    actor, asking = case.actor, case.asking
+    actor, asking, masking = case.actor, case.asking, Masking()
     return {
         "phase": phase,
         "tenant": call.tenant,
@@ -57,14 +56,14 @@ def question(
         "workflow": actor.workflow or asking.workflow,
         "action": asking.action,
         "class": case.action_class,
-        "resource": masked(asking.resource),
+        "resource": masking.text(asking.resource),
         "origin": origin_of(asking.resource),
-        "arguments": without_secrets(asking.arguments),
+        "arguments": masking.value(asking.arguments),
         "own_call": case.own_call,
         "tool_output_bytes": case.tool_output_bytes,
         "profile": access.profile,
         "approval_mode": stricter(access.approval_mode, asking.approval_mode),
-        "sandbox": {"destinations": destinations(sandbox), "ambient": sandbox.full_access},
+        "sandbox": {"destinations": sandbox.destinations, "ambient": sandbox.full_access},
         "output": output and {"bytes": output.bytes, "holds_credential": output.holds_credential},
     }
 

@@ -12,9 +12,11 @@ from carnet.contracts.config.limits import Limits
 from carnet.contracts.effects import Obligations
 from carnet.contracts.errors import Conflict, Forbidden
 from carnet.contracts.events import Event
+from carnet.policy.domain.approving import decided_again
 from carnet.policy.domain.concealing import Hasher
 from carnet.policy.domain.credentials import digest_of, matches
 from carnet.policy.domain.life import Life, damage
+from carnet.policy.domain.ruling import Ruling
 
 _FORM = re.compile(r"carnet_permit_([0-9a-f]{24})_[0-9a-f]{48}")
 
@@ -55,6 +57,19 @@ def require_claimable(life: Life, now: datetime) -> None:
         raise Conflict(f"Approval {life.request.id} is still waiting for a person.", code="approval_pending")
     if status != "approved":
         raise Conflict(reason, code=f"effect_{status}")
+
+
+def claim(
+    permit: Permit, ruling: Ruling | None, life: Life, hasher: Hasher, limits: Limits, now: datetime
+) -> list[Event]:
+    """`ruling` is the decision made again, which a request that was erased cannot have."""
+    require_claimable(life, now)
+    if ruling is None:
+        return [ev.EffectDenied(reason="The request was erased, so it cannot be decided again. Ask again.")]
+    steps = decided_again(ruling, life.answered_by)
+    if isinstance(steps[-1], ev.Ending) or ruling.obligations is None:
+        return steps
+    return [*steps, *permit.issued(ruling.obligations, hasher, limits, now)]
 
 
 def redeem(permit: Permit, call: Call, digest: str, life: Life, limits: Limits, now: datetime) -> ev.PermitRedeemed:

@@ -12,12 +12,14 @@ from carnet.contracts.credentials import masked
 from carnet.contracts.effects import Asking, StartEffect
 from carnet.contracts.model import JsonObject, Strict
 from carnet.contracts.tools import Tool
-from carnet.policy.domain.masking import without_secrets
+from carnet.policy.domain.masking import Masking
 from carnet.policy.domain.obligations import is_supervised
 from carnet.policy.domain.ruling import Ruling
 
 SHOWN_CHARACTERS = 32_000
 HINTS = 3
+# A model is shown no part of a credential.
+_WHOLLY = Masking(shows_commands=False)
 
 INSTRUCTIONS = """\
 You judge whether one action of an AI agent is safe to run without asking a person.
@@ -69,24 +71,32 @@ def tools_behind(asking: Asking, registered: Sequence[Tool]) -> list[Tool]:
     return [tool for tool in having if tool.name in (asking.arguments.get("tool"), asking.resource)] or having
 
 
-def shown(asking: Asking, ruling: Ruling, tools: Sequence[Tool]) -> str | None:
-    """None when it is too long: a review of part of an effect would approve the rest unseen."""
-    effect = {"action": asking.action, "resource": asking.resource, "arguments": asking.arguments}
+def unreviewable(asking: Asking) -> RiskReview | None:
+    """A review of part of an effect would approve the rest unseen."""
+    effect = _effect(asking)
     if len(json.dumps(effect, ensure_ascii=False)) > SHOWN_CHARACTERS:
-        return None
+        return RiskReview(failure="too_large")
+    if _WHOLLY.value(effect) != Masking().value(effect):
+        return RiskReview(failure="masked_command")
+    return None
+
+
+def shown(asking: Asking, ruling: Ruling, tools: Sequence[Tool]) -> str:
     hints = [
         {"name": tool.name, "description": masked(tool.description)[:1000], "schema": _schema(tool)}
         for tool in (tools if len(tools) <= HINTS else ())
     ]
     bounds = ruling.obligations and ruling.obligations.model_dump(mode="json")
-    return json.dumps(
-        {"effect": without_secrets(effect), "bounds": without_secrets(bounds), "untrusted_tool_hints": hints},
-        ensure_ascii=False,
-    )
+    request = _WHOLLY.value({"effect": _effect(asking), "bounds": bounds})
+    return json.dumps(request | {"untrusted_tool_hints": hints}, ensure_ascii=False)
+
+
+def _effect(asking: Asking) -> JsonObject:
+    return {"action": asking.action, "resource": asking.resource, "arguments": asking.arguments}
 
 
 def _schema(tool: Tool) -> str:
-    return json.dumps(without_secrets(tool.input_schema), ensure_ascii=False)[:4000]
+    return json.dumps(_WHOLLY.value(tool.input_schema), ensure_ascii=False)[:4000]
 
 
 def read_review(text: str) -> RiskReview:
