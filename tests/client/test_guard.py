@@ -92,3 +92,9 @@ def test_carnets_tools_are_defined_and_dispatched_in_either_form(carnet):
     assert (result["tool_use_id"], result["is_error"], json.loads(result["content"])["session"]) == ("t1", False, "s")
     result = carnet.call_tool({"id": "c1", "function": {"name": "remember", "arguments": '{"text": '}})
     assert result["tool_call_id"] == "c1" and "not valid JSON" in result["content"]
+
+
+def test_a_result_with_a_file_name_that_is_not_utf8_is_returned_and_reported(carnet):
+    carnet.change_settings(access={"profile": "allow_all"}, confirm=True)
+    assert carnet.guard("shell.run", "workspace")(lambda: ["caf\udce9"])() == ["caf\udce9"]
+    assert outcomes(carnet) == ["completed"]

@@ -113,7 +113,8 @@ def _completed(permission: Permission, result: object) -> Steps[None]:
     if (obligations := permission.obligations) is None:
         return
     output = _as_json(result)
-    size = len((output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)).encode())
+    text = output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
+    size = len(text.encode(errors="replace"))  # a file's name may hold bytes that are not UTF-8
     sent = {"output": output} if obligations.release_decision else {"output_bytes": size}
     reported = yield from ask(ReportOutcome.model_validate({"id": permission.id, "outcome": "completed", **sent}))
     if not reported.released:

@@ -1,6 +1,5 @@
 """Whether the server is up. The gateway answers these itself, so they name no operation and need no key."""
 
-from carnet.client.operations import Operation
 from carnet.contracts.probes import Health
 from carnet.contracts.requests import Request, Route
 
@@ -17,8 +16,3 @@ class CheckReady(Request[Health]):
 
     route = Route("GET", "/readyz", frozenset())
     patience = 0.0
-
-
-class ProbeMethods:
-    check_health = Operation(CheckHealth)
-    check_ready = Operation(CheckReady)

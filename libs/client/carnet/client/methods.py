@@ -1,0 +1,211 @@
+"""The methods of both clients. A method's arguments are the fields of its request."""
+
+from carnet.client import inputs, own_tools, permission, probes
+from carnet.client.operations import Listing, Operation
+from carnet.client.procedures import Procedure
+from carnet.contracts import (
+    approvals,
+    audit,
+    channels,
+    code,
+    context,
+    context_turns,
+    decisions,
+    effects,
+    erasure,
+    identity,
+    index,
+    learning,
+    memories,
+    models,
+    projects,
+    research,
+    sessions,
+    settings,
+    told,
+    tools,
+    transfer,
+    workspace,
+)
+from carnet.contracts.search import Search
+
+
+class Methods:
+    # Sessions: their messages, pins and resources
+    append_messages = Operation(inputs.AppendMessages)
+    list_messages = Listing(sessions.ListMessages)
+    list_sessions = Listing(sessions.ListSessions)
+    resolve_channel = Operation(channels.ResolveChannel)
+    pin_message = Operation(sessions.PinMessage)
+    unpin_message = Operation(sessions.UnpinMessage)
+    read_resource = Operation(sessions.ReadResource)
+    search_resource = Listing(sessions.SearchResource)
+    erase_message = Operation(sessions.EraseMessage)
+    erase_session = Operation(sessions.EraseSession)
+
+    # What a model should see of a session
+    prepare = Operation(inputs.Prepare)
+    get_context = Operation(context.ReadContext)
+    get_view = Operation(context.ReadView)
+    list_turns = Listing(context_turns.ListTurns)
+    compact = Operation(inputs.Compact)
+    list_snapshots = Listing(context.ListSnapshots)
+    get_snapshot = Operation(context.ReadSnapshot)
+    restore_snapshot = Operation(context.RestoreSnapshot)
+    expand_snapshot = Listing(context.ExpandSnapshot)
+
+    # Facts and notes
+    create_fact = Operation(memories.CreateFact)
+    create_note = Operation(memories.CreateNote)
+    suggest_preference = Operation(memories.SuggestPreference)
+    correct_memory = Operation(memories.CorrectMemory)
+
+    get_memory = Operation(memories.GetMemory)
+    list_memories = Listing(memories.ListMemories)
+    list_proposals = Listing(memories.ListProposals)
+    list_memory_history = Listing(memories.ListMemoryHistory)
+
+    approve_memory = Operation(memories.ApproveMemory)
+    promote_memory = Operation(memories.PromoteMemory)
+    reject_memory = Operation(memories.RejectMemory)
+    confirm_memory_source = Operation(memories.ConfirmMemorySource)
+    remove_memory = Operation(memories.RemoveMemory)
+    restore_memory = Operation(memories.RestoreMemory)
+    erase_memory = Operation(memories.EraseMemory)
+    list_memory_changes = Listing(memories.ListMemoryChanges)
+    get_core = Operation(memories.GetCore)
+
+    # Search and its indexes
+    search = Operation(Search)
+    get_indexes = Operation(index.GetIndexes)
+    sync_indexes = Operation(index.SyncIndexes)
+    rebuild_indexes = Operation(index.RebuildIndexes)
+
+    # Learning over time
+    get_learning = Operation(learning.GetLearning)
+    consolidate = Operation(learning.Consolidate)
+    undo_consolidation = Operation(learning.UndoConsolidation)
+    lint_memories = Operation(learning.LintMemories)
+    get_notebook = Operation(learning.GetNotebook)
+    import_memories = Operation(learning.ImportMemories)
+
+    # Rules, persona and preferences
+    get_rules = Operation(told.GetRules)
+    set_rules = Operation(told.SetRules)
+    list_rules_history = Listing(told.ListRulesHistory)
+    restore_rules = Operation(told.RestoreRules)
+
+    get_persona = Operation(told.GetPersona)
+    set_persona = Operation(told.SetPersona)
+    list_persona_history = Listing(told.ListPersonaHistory)
+    restore_persona = Operation(told.RestorePersona)
+
+    get_preferences = Operation(told.GetPreferences)
+    set_preferences = Operation(told.SetPreferences)
+    list_preferences_history = Listing(told.ListPreferencesHistory)
+    restore_preferences = Operation(told.RestorePreferences)
+
+    # Binding decisions
+    create_decision = Operation(decisions.CreateDecision)
+    get_decision = Operation(decisions.GetDecision)
+    list_decisions = Listing(decisions.ListDecisions)
+    supersede_decision = Operation(decisions.SupersedeDecision)
+    archive_decision = Operation(decisions.ArchiveDecision)
+    restore_decision = Operation(decisions.RestoreDecision)
+    list_decision_history = Listing(decisions.ListDecisionHistory)
+
+    # Synced files, and the rules that one of them proposes
+    put_file = Operation(workspace.PutFile)
+    sync_files = Operation(workspace.SyncFiles)
+    remove_file = Operation(workspace.RemoveFile)
+    list_files = Listing(workspace.ListFiles)
+    read_file = Operation(workspace.ReadFile)
+
+    get_pending_rules = Operation(workspace.GetPendingRules)
+    approve_rules = Operation(workspace.ApproveRules)
+    reject_rules = Operation(workspace.RejectRules)
+
+    # Code in synced files
+    get_outline = Operation(code.GetOutline)
+    find_definitions = Operation(code.FindDefinitions)
+    find_callers = Operation(code.FindCallers)
+    find_callees = Operation(code.FindCallees)
+    get_code_status = Operation(code.GetCodeStatus)
+    reindex_code = Operation(code.ReindexCode)
+
+    # Research and web search
+    start_research = Operation(research.StartResearch)
+    get_research = Operation(research.GetResearch)
+    list_research = Listing(research.ListResearch)
+    watch_research = Operation(research.WatchResearch)
+    cancel_research = Operation(research.CancelResearch)
+    erase_research = Operation(research.EraseResearch)
+    save_claim = Operation(research.SaveClaim)
+
+    search_web = Operation(research.SearchWeb)
+    list_search_profiles = Listing(research.ListSearchProfiles)
+    list_mcp_servers = Listing(research.ListMcpServers)
+
+    # Effects and their permits
+    begin_effect = Procedure(permission.begin_effect)
+    request_effect = Operation(effects.RequestEffect)
+    claim_permit = Operation(effects.ClaimPermit)
+    redeem_permit = Operation(effects.RedeemPermit)
+    report_outcome = Operation(effects.ReportOutcome)
+    get_effect = Operation(effects.GetEffect)
+    list_effects = Listing(effects.ListEffects)
+
+    # Effects that wait for a person
+    list_approvals = Listing(approvals.ListApprovals)
+    get_approval = Operation(approvals.GetApproval)
+    answer_approval = Operation(approvals.AnswerApproval)
+    watch_approvals = Operation(approvals.WatchApprovals)
+
+    # Tools, the reasons for access, and the models behind roles
+    tool_definitions = Procedure(own_tools.tool_definitions)
+    call_tool = Procedure(own_tools.call_tool)
+
+    register_tool = Operation(tools.RegisterTool)
+    remove_tool = Operation(tools.RemoveTool)
+    list_tools = Listing(tools.ListTools)
+    get_catalogue = Operation(tools.ShowCatalogue)
+    explain_access = Operation(tools.ExplainAccess)
+    get_model_route = Operation(models.GetModelRoute)
+
+    # Settings
+    get_settings = Operation(settings.GetSettings)
+    change_settings = Operation(inputs.ChangeSettings)
+    get_tenant_settings = Operation(settings.GetTenantSettings)
+    change_tenant_settings = Operation(inputs.ChangeTenantSettings)
+
+    # Projects
+    list_projects = Listing(projects.ListProjects)
+    erase_project = Operation(erasure.EraseProject)
+    get_project_erasure = Operation(erasure.GetProjectErasure)
+
+    # Tenants and keys
+    create_tenant = Operation(identity.CreateTenant)
+    list_tenants = Listing(identity.ListTenants)
+    recover_tenant = Operation(identity.RecoverTenant)
+    create_key = Operation(identity.CreateKey)
+    list_keys = Listing(identity.ListKeys)
+    revoke_key = Operation(identity.RevokeKey)
+    get_me = Operation(identity.GetMe)
+    create_sign_in_code = Operation(identity.CreateSignInCode)
+    delete_tenant = Operation(transfer.DeleteTenant)
+
+    # A tenant's export
+    export_events = Operation(transfer.ExportEvents)
+    stage_import = Operation(transfer.StageImport)
+    commit_import = Operation(transfer.CommitImport)
+
+    # The journal's audit
+    verify_journal = Operation(audit.VerifyJournal)
+    accept_journal = Operation(audit.AcceptJournal)
+    list_events = Listing(audit.ListEvents)
+    verify_tenant_journal = Operation(audit.VerifyTenantJournal)
+    accept_tenant_journal = Operation(audit.AcceptTenantJournal)
+
+    # Whether the server is up
+    check_health = Operation(probes.CheckHealth)
+    check_ready = Operation(probes.CheckReady)
