@@ -173,12 +173,19 @@ def test_a_mistyped_command_gets_one_line_and_every_command_has_help(offline):
         assert f"carnet {name}" in offline(name, "--help")
 
 
-def test_the_top_help_imports_no_command():
+def printed_and_imported(*arguments):
     code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import carnet.cli.main as m; m.main()"
-    words = subprocess.run(
-        [sys.executable, "-c", code, "--help"], capture_output=True, text=True, check=True
-    ).stdout.split()
-    assert "doctor" in words and not {"carnet.cli.commands", "pydantic", "httpx", "fastapi"} & set(words)
+    return set(subprocess.check_output([sys.executable, "-c", code, *arguments], text=True).split())
+
+
+def test_the_top_help_lists_every_command_and_imports_none():
+    words = printed_and_imported()
+    assert set(COMMANDS) <= words and not {"carnet.cli.commands", "pydantic", "httpx", "fastapi", "rich"} & words
+
+
+@pytest.mark.parametrize("command", ["service", "backup"])
+def test_the_servers_commands_do_not_load_the_client(command):
+    assert "carnet.client" not in printed_and_imported(command, "--help")
 
 
 def test_text_that_the_locale_cannot_show_is_escaped_and_json_stays_exact(carnet):

@@ -13,6 +13,7 @@ def texts(carnet):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         f"# Agents\n\nRead this first.\n\n{CLEAN}\n\n```\n- not an item\n```\n",
+        f"---\napplies-to:\n  - backend\n--- \n{CLEAN}",
         CLEAN.replace("- ", "* "),
         CLEAN.replace("- ", "• "),
         "1. Builds need\n   Node 22.\n\n2. [x] Staging is rebuilt nightly.",
@@ -70,3 +71,11 @@ def test_consolidation_and_lint_from_the_command_line(carnet):
     run = carnet.json("memories", "consolidate")
     assert run["id"] in carnet("memories", "consolidate", "--status") and "Contradiction" in carnet("memories", "lint")
     assert "undone" in carnet("memories", "consolidate", "--undo", run["id"])
+
+
+def test_an_item_that_cannot_be_sent_is_named_and_the_others_keep_their_outcomes(carnet, tmp_path):
+    about = "note 1a · by me · source Makefile:1-2 changed"
+    (file := tmp_path / "list.md").write_text(f"- Stale. <small>{about}</small>\n{CLEAN}- Builds need Node 22.\n")
+    rows = carnet.json("memories", "import", file)["items"]
+    assert [row["outcome"] for row in rows] == ["refused", "added", "added", "known"]
+    assert rows[0] == {"where": f"{file}:1", "text": "Stale.", "outcome": "refused", "detail": "its source had changed"}

@@ -12,7 +12,7 @@ CALL = {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name":
 RESULT = {"role": "tool", "tool_call_id": "1", "content": "done"}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_every_layout_reads_alike_however_it_was_saved(tmp_path, encoding, ending):
     layouts = ["\n".join(LINES), "\n \n" + "\n\n".join(LINES) + "\n\n", "\n\ufeff".join(LINES)]
@@ -47,6 +47,13 @@ def test_a_fault_is_reported_where_it_is(text, said):
 def test_bytes_that_are_not_utf8_are_reported_by_line(tmp_path):
     (tmp_path / "t").write_bytes(b'{"role": "user"}\n{"content": "caf\xe9"}')
     with pytest.raises(Invalid, match="line 2: this is not UTF-8"):
+        read_text(tmp_path / "t")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
+def test_utf16_is_refused_with_what_to_do(tmp_path, encoding):
+    (tmp_path / "t").write_bytes("Be brief.".encode(encoding))
+    with pytest.raises(Invalid, match="Save the file as UTF-8"):
         read_text(tmp_path / "t")
 
 

@@ -1,8 +1,8 @@
 import gzip
+import hashlib
+import json
 import os
 from pathlib import Path
-
-import pytest
 
 from tests.support.servers import Server
 from tests.support.stack import WORDS_ONLY
@@ -54,25 +54,53 @@ def test_another_carnet_reads_the_same_and_holds_no_secret_or_erased_text(carnet
         assert "already holds data" in carnet.fails("import", file)
 
 
-@pytest.mark.parametrize(
-    ("damage", "cause"),
-    [
-        (lambda held: held[: len(held) // 2], "cut short"),
-        (lambda held: b"".join(held.splitlines(True)[:-1]), "cut short"),
-        (lambda held: held.replace(b"invoices", b"invoiced"), "changed"),
-        (lambda held: held.replace(b'"version": 1', b'"version": 2', 1), "newer format"),
-        (lambda held: b"hello", "not a file from"),
-    ],
-)
-def test_a_damaged_export_is_refused_before_any_of_it_shows(carnet, server, tmp_path, damage, cause):
+def resealed(held):
+    lines = held.splitlines()[:-1]
+    seal = {"events": len(lines) - 1, "sha256": hashlib.sha256(b"".join(lines)).hexdigest()}
+    return b"\n".join([*lines, json.dumps(seal).encode()])
+
+
+def test_a_damaged_export_is_refused_with_its_cause_before_any_of_it_shows(carnet, server, tmp_path):
     carnet("sessions", "import", EXAMPLE)
+    carnet("export", tmp_path / "all.jsonl")
+    whole = (tmp_path / "all.jsonl").read_bytes()
+    carnet.point_at(server)
+    for name, content, cause in [
+        ("a.jsonl", whole[: len(whole) // 2], "cut short"),
+        ("a.jsonl", b"".join(whole.splitlines(True)[:-1]), "cut short"),
+        ("a.jsonl", whole.replace(b"invoices", b"invoiced"), "changed"),
+        ("a.jsonl", whole.replace(b'"version":1', b'"version": 1'), "spacing"),
+        ("a.jsonl", whole.replace(b'"version": 1', b'"version": 2', 1), "newer format"),
+        ("a.jsonl", resealed(whole.replace(b'"actor":', b'"by":', 1)), "event 1: "),
+        ("a.jsonl", b"hello", "not a file from"),
+        ("a.jsonl", b"", "not a file from"),
+        ("a.jsonl", whole.decode().encode("utf-16"), "not UTF-8"),
+        ("a.jsonl", gzip.compress(whole), "must end in .gz"),
+        ("a.jsonl.gz", whole, "not compressed"),
+        ("a.jsonl.gz", gzip.compress(whole)[:-100], "cut short"),
+    ]:
+        (tmp_path / name).write_bytes(content)
+        assert cause in carnet.fails("import", tmp_path / name)
+    assert not carnet.json("sessions", "list")["items"]
+
+
+def test_an_export_imports_however_its_lines_were_saved(carnet, server, tmp_path):
+    carnet("rules", "set", rules := "Café\u2028\x85 杭")
     carnet("export", file := tmp_path / "all.jsonl")
     whole = file.read_bytes()
-    file.write_bytes(damage(whole))
-    assert cause in carnet.point_at(server).fails("import", file) and not carnet.json("sessions", "list")["items"]
-    file.write_bytes(b"\xef\xbb\xbf" + whole.replace(b"\n", b"\r\n\r\n"))
-    carnet("import", file)
-    assert carnet.json("sessions", "list")["items"]
+    for saved in (b"\xef\xbb\xbf" + whole.replace(b"\n", b"\r\n \r\n"), whole.strip().replace(b"\n", b"\r")):
+        file.write_bytes(saved)
+        carnet.point_at(server)("import", file)
+        assert carnet.json("rules", "show")["text"] == rules
+
+
+def test_an_export_is_private_follows_a_link_and_replaces_no_pipe(carnet, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    for command in ("export", "import"):
+        assert "not a regular file" in carnet.fails(command, pipe) and pipe.is_fifo()
+    (link := tmp_path / "latest.jsonl").symlink_to(tmp_path / "monday.jsonl")
+    carnet("export", link)
+    assert link.is_symlink() and link.stat().st_mode & 0o777 == 0o600
 
 
 def test_deleting_a_tenant_ends_its_keys_and_clears_its_indexes(carnet, server, monkeypatch):

@@ -2,8 +2,7 @@
 
 from rich.text import Text
 
-from carnet.cli.context_views import View, notes
-from carnet.cli.output import facts, table
+from carnet.cli.output import View, degradations, facts, table
 from carnet.cli.text import json_text, one_line
 from carnet.client.types import Catalogue, CatalogueEntry, EffectiveAccess
 from carnet.contracts.model import JsonObject
@@ -51,4 +50,4 @@ def effective(found: EffectiveAccess) -> View:
     yield from (table(["Tool", "Shown", "From", "Why"], tools), "")
     yield from (table(["Action", "Decision", "From", "Why"], actions), "")
     yield from [f"Missing for {each.subject}: {each.detail}" for each in found.missing] or ["Nothing is missing."]
-    yield from notes(found.degraded)
+    yield from degradations(found.degraded)

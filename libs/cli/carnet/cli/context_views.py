@@ -1,18 +1,13 @@
 """Prepared requests, budgets and snapshots, laid out for a person."""
 
-from collections.abc import Iterable, Iterator
-
-from rich.console import RenderableType
 from rich.text import Text
 
 from carnet.cli import messages
 from carnet.cli.budget import budget_bar
-from carnet.cli.output import counted, facts, table
-from carnet.client.types import ContextStatus, Degraded, Prepared, Snapshot, SnapshotSummary, SummarizerState
+from carnet.cli.output import View, counted, degradations, facts, table
+from carnet.client.types import ContextStatus, Prepared, Snapshot, SnapshotSummary, SummarizerState
 
 ROWS_AT_EACH_END = 12
-
-View = Iterator[RenderableType]
 
 
 def describe(summary: SnapshotSummary) -> str:
@@ -22,11 +17,6 @@ def describe(summary: SnapshotSummary) -> str:
 def state(summary: SnapshotSummary) -> str:
     flags = {"active": summary.active, "manual": summary.manual, "erased": summary.erased}
     return ", ".join(name for name, holds in flags.items() if holds)
-
-
-def notes(degraded: Iterable[Degraded]) -> View:
-    for each in degraded:
-        yield f"Note: {each.detail}"
 
 
 def _summarizer(found: SummarizerState) -> str:
@@ -61,7 +51,7 @@ def status(found: ContextStatus) -> View:
     )
     yield ""
     yield budget_bar(tokens, found.parts)
-    yield from notes(found.degraded)
+    yield from degradations(found.degraded)
 
 
 def snapshot(found: Snapshot) -> View:
@@ -101,4 +91,4 @@ def prepared(found: Prepared, snapshot_text: str | None, *, full: bool) -> View:
         ("Summarizer", _usage(found.snapshot) if found.snapshot else None),
         ("Folded", ", ".join(found.folded) or None),
     )
-    yield from notes(found.degraded)
+    yield from degradations(found.degraded)

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from carnet.client import Invalid
+from carnet.contracts.errors import Invalid
 
 STDIN = Path("-")
 
@@ -17,10 +17,12 @@ def name_of(path: Path) -> str:
 def read_text(path: Path) -> str:
     content = sys.stdin.buffer.read() if path == STDIN else path.read_bytes()
     try:
-        text = content.decode(json.detect_encoding(content))
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Invalid(f"{name_of(path)}, line {line}: this is not UTF-8. Save the file as UTF-8.") from None
+    if "\0" in text:  # as in UTF-16 without a BOM
+        raise Invalid(f"{name_of(path)} holds NUL bytes, so it is not UTF-8 text. Save the file as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

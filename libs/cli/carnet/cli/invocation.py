@@ -6,7 +6,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -19,10 +19,8 @@ from carnet.client import Carnet, Invalid, Unauthenticated
 
 T = TypeVar("T")
 
+# Work on this few items is over before a log needs to hear of it.
 QUICK = 1000
-
-Session = Annotated[str, typer.Argument(help="The session's name.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 
 @dataclass
@@ -39,18 +37,18 @@ class Invocation:
     @functools.cached_property
     def saved(self) -> credentials.Saved | None:
         """A saved key goes only to the address that it was saved with."""
-        url = os.environ.get("CARNET_URL", "").strip().rstrip("/")
-        if url and os.environ.get("CARNET_KEY") and not self.data:
+        if self.data:
+            if (saved := credentials.load(self.data)) is None:
+                raise Invalid(f"{self.data} holds no saved key. Has `carnet serve` run there?")
+            return saved
+        url = os.environ.get("CARNET_URL", "").strip().rstrip("/").replace("//localhost:", "//127.0.0.1:")
+        if url and os.environ.get("CARNET_KEY"):
             return None
-        saved = credentials.load(self.data)
-        if self.data and saved is None:
-            raise Invalid(f"{self.data} holds no saved key. Has `carnet serve` run there?")
-        return (
-            saved if saved and (self.data or url.replace("//localhost:", "//127.0.0.1:") in ("", saved.url)) else None
-        )
+        saved = credentials.load()
+        return saved if saved and url in ("", saved.url) else None
 
     def connect(self, key: str) -> Carnet:
-        return self.closing.enter_context(Carnet((self.saved and self.saved.url) or None, key, self.project))
+        return self.closing.enter_context(Carnet(self.saved.url if self.saved else None, key, self.project))
 
     @property
     def key(self) -> str:
@@ -85,20 +83,31 @@ class Invocation:
 
 
 def client_command(function: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the shared options in place of its first parameter, which receives them as an Invocation."""
-    shared = inspect.signature(Invocation).parameters
-    own = list(inspect.signature(function).parameters.values())[1:]
+    """A parameter that is a dataclass stands for the options that are its fields. The first is the Invocation."""
+    first, *own = inspect.signature(function).parameters.values()
+    parameters = [option for each in (*own, first) for option in _options_for(each)]
 
     @functools.wraps(function)
     def command(**given: Any) -> None:
-        invocation = Invocation(**{name: given.pop(name) for name in shared})
+        invocation = _argument(first, given)
         with invocation.closing:
-            function(invocation, **given)
+            function(invocation, **{each.name: _argument(each, given) for each in own})
 
-    parameters = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in (*own, *shared.values())]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in parameters}
     return command
+
+
+def _options_for(parameter: inspect.Parameter) -> list[inspect.Parameter]:
+    grouped = is_dataclass(parameter.annotation)
+    options = inspect.signature(parameter.annotation).parameters.values() if grouped else [parameter]
+    return [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in options]
+
+
+def _argument(parameter: inspect.Parameter, given: dict[str, Any]) -> Any:
+    values = {each.name: given[each.name] for each in _options_for(parameter)}
+    grouped = is_dataclass(parameter.annotation)
+    return parameter.annotation(**values) if grouped else values[parameter.name]
 
 
 def confirm(what: str, *, yes: bool, flag: str = "--yes") -> None:

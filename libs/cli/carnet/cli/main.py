@@ -66,8 +66,13 @@ class LazyGroup(TyperGroup):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        for name, (_, panel, summary) in COMMANDS.items():
-            self.add_command(TyperCommand(name, help=summary, rich_help_panel=panel))
+        for name in COMMANDS:
+            self.add_command(TyperCommand(name))
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for section in (SERVER, AGENTS, POLICY, ADMINISTRATION):
+            with formatter.section(section):
+                formatter.write_dl([(name, summary) for name, (_, of, summary) in COMMANDS.items() if of == section])
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] in COMMANDS:
@@ -75,8 +80,13 @@ class LazyGroup(TyperGroup):
         return super().resolve_command(ctx, args)
 
 
-# A traceback with local variables would show keys and users' text.
-app = typer.Typer(cls=LazyGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=LazyGroup,
+    add_completion=False,
+    rich_markup_mode=None,  # loading rich would double the time that the list of commands takes
+    pretty_exceptions_enable=False,  # a traceback with local variables would show keys and users' text
+    context_settings={"max_content_width": 120},
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -100,8 +110,9 @@ def _carnet(
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' text need not fit the locale's encoding
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        sys.exit(app(arguments, prog_name="carnet", standalone_mode=False))
+        sys.exit(app(arguments or ["--help"], prog_name="carnet", standalone_mode=False))
     except Exception as error:
         from carnet.cli.failures import report
 

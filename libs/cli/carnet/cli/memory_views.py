@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from rich.table import Table
 
-from carnet.cli.output import facts
+from carnet.cli.output import View, facts, table
 from carnet.cli.text import one_line
-from carnet.client.types import Memory, Source
+from carnet.client.types import Consolidation, LearningStatus, Lint, Memory, Source
 
 HEADINGS = ("Id", "Kind", "Status", "Subject", "Text", "By", "Source")
 
@@ -38,6 +38,39 @@ def described(memory: Memory) -> Table:
         ("Corrects", memory.corrects),
         ("Replaced by", memory.replaced_by),
     )
+
+
+def consolidations(runs: Sequence[Consolidation]) -> Table:
+    def outcomes(run: Consolidation) -> list[int]:
+        return [len(run.merged), len(run.contradictions), len(run.proposed)]
+
+    return table(
+        ["Id", "Time", "Status", "Notes", "Merged", "At odds", "Proposed", "Tokens", "Error"],
+        ([run.id, run.at, run.status, run.notes, *outcomes(run), run.tokens, run.error] for run in runs),
+    )
+
+
+def learning(found: LearningStatus) -> View:
+    taker = found.note_taker
+    taken = f"notes {taker.notes:,}, tokens {taker.tokens:,}, failures {taker.failures:,}"
+    yield facts(
+        ("Pending", f"{found.pending_notes:,} notes and {found.pending_confirmations:,} confirmations"),
+        ("Next run", found.next_run or "when more is pending"),
+        ("Tokens spent", found.tokens),
+        ("Last lint", found.linted_at),
+        ("Note-taker", f"{'on' if taker.enabled else 'off'}; {taken}"),
+        ("Its last failure", taker.last_error),
+    )
+    if found.runs:
+        yield consolidations(found.runs)
+
+
+def lint(found: Lint) -> View:
+    for each in found.items:
+        yield f"{each.kind.replace('_', ' ').capitalize()}: {each.action}"
+        yield from (f"  {memory.id}  {one_line(memory.text or '', 120)}" for memory in each.memories)
+    if not found.items:
+        yield "Nothing was found."
 
 
 def _status(memory: Memory) -> str:

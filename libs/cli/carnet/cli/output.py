@@ -1,7 +1,7 @@
 """What commands print. Every string passes through here as plain text: never markup, never a terminal's escapes."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from rich import box
@@ -10,10 +10,13 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from carnet.cli.text import json_text, visible
+from carnet.contracts.degraded import Degraded
 
 # A pipe has no width, and whatever reads it wants each row on one line.
 PIPE_WIDTH = 4096
 WHOLE_COLUMNS = ("Id", "Time", "Type", "Action", "Decision", "Tool", "From", "Step")
+
+View = Iterator[RenderableType]
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -82,6 +85,10 @@ def facts(*pairs: tuple[str, object]) -> Table:
         if value is not None:
             drawn.add_row(cell(label), cell(value))
     return drawn
+
+
+def degradations(degraded: Iterable[Degraded]) -> list[str]:
+    return [f"Note: {each.detail}" for each in degraded]
 
 
 def counted(number: int, noun: str) -> str:

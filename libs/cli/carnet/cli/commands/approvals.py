@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from carnet.cli import output, policy_views
-from carnet.cli.commands.settings import Confirm, WholeTenant
 from carnet.cli.invocation import Invocation, client_command, confirm
+from carnet.cli.options import Confirm, WholeTenant
 from carnet.cli.text import exact, json_text
 from carnet.client import Carnet, Unavailable
 from carnet.client.types import Approval

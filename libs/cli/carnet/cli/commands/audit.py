@@ -7,7 +7,8 @@ import typer
 from rich.table import Table
 
 from carnet.cli import output
-from carnet.cli.invocation import Invocation, Yes, client_command, confirm, waiting
+from carnet.cli.invocation import Invocation, client_command, confirm, waiting
+from carnet.cli.options import Yes
 from carnet.cli.output import counted
 from carnet.client import JournalBroken
 from carnet.client.types import Fault

@@ -24,8 +24,10 @@ def _show(cli: Invocation, found: CodeMatches, *, whole: bool = False) -> None:
         cli.result(found, *(f"{place} {name}\n{text}\n" for place, _, name, text in rows))
     else:
         cli.result(found, output.table(["Lines", "Kind", "Symbol", "Text"], rows) if rows else "Nothing was found.")
-    for remark in [each.detail for each in found.degraded] + ["There is more: raise --max-bytes."] * found.cut:
-        output.note(remark)
+    for each in found.degraded:
+        output.note(each.detail)
+    if found.cut:
+        output.note("There is more: raise --max-bytes.")
 
 
 def _status(cli: Invocation, status: CodeStatus) -> None:

@@ -1,6 +1,5 @@
 """`carnet config`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,11 +9,10 @@ from pydantic.alias_generators import to_camel
 
 from carnet.cli import access_views, output
 from carnet.cli.invocation import Invocation, client_command
+from carnet.cli.options import ConfigFile
 from carnet.runtime.configuration import load_config
 
 app = typer.Typer()
-
-ConfigFile = Annotated[Path | None, typer.Option("--config", envvar="CARNET_CONFIG", help="The configuration file.")]
 
 
 def _as_written(value: Any) -> Any:

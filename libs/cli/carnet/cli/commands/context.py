@@ -1,6 +1,7 @@
 """`carnet context`."""
 
 import itertools
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,8 +9,9 @@ import typer
 
 from carnet.cli import context_views, files, output
 from carnet.cli.assignments import nested
-from carnet.cli.invocation import Invocation, Session, client_command, waiting
+from carnet.cli.invocation import Invocation, client_command, waiting
 from carnet.cli.messages import show_stored
+from carnet.cli.options import Session, given
 from carnet.cli.text import one_line
 from carnet.client import Invalid
 from carnet.client.types import Pins
@@ -17,10 +19,6 @@ from carnet.contracts.config.models import ModelRole
 
 app = typer.Typer()
 
-Window = Annotated[int | None, typer.Option("--window", "-w", help="The model's context window, in tokens.")]
-MaxOutput = Annotated[int | None, typer.Option(help="With --window, the tokens kept for the answer.")]
-ModelName = Annotated[str | None, typer.Option("--model", "-m", help="A profile's name or a known model's id.")]
-RoleName = Annotated[ModelRole | None, typer.Option(metavar="ROLE", help="Use this role's profile, not `primary`.")]
 Overrides = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Override a `context` setting for this call.")
 ]
@@ -29,14 +27,28 @@ Index = Annotated[int, typer.Argument(help="The message's index, from `carnet se
 Handle = Annotated[str, typer.Argument(help="The handle that a folded tool result shows.")]
 
 
-def _sized(window: int | None, max_output: int | None, model: str | None) -> dict[str, int] | None:
-    if window is not None and model is not None:
-        raise Invalid("Give --window or --model, not both.")
-    if window is None and max_output is not None:
-        raise Invalid("--max-output needs --window.")
-    if window is None:
-        return None
-    return {"context_window": window} | ({} if max_output is None else {"max_output_tokens": max_output})
+@dataclass(frozen=True)
+class Sizing:
+    """The options that say which window a request must fit."""
+
+    window: Annotated[int | None, typer.Option("--window", "-w", help="The model's context window, in tokens.")] = None
+    max_output: Annotated[int | None, typer.Option(help="With --window, the tokens kept for the answer.")] = None
+    model: Annotated[str | None, typer.Option("--model", "-m", help="A profile's name or a known model's id.")] = None
+    role: Annotated[ModelRole | None, typer.Option(metavar="ROLE", help="Use this role's profile, not `primary`.")] = (
+        None
+    )
+
+    def __post_init__(self) -> None:
+        if self.window is not None and self.model is not None:
+            raise Invalid("Give --window or --model, not both.")
+        if self.window is None and self.max_output is not None:
+            raise Invalid("--max-output needs --window.")
+
+    @property
+    def model_or_window(self) -> str | dict[str, int] | None:
+        if self.window is None:
+            return self.model
+        return given(context_window=self.window, max_output_tokens=self.max_output)
 
 
 def _overrides(assignments: list[str] | None) -> dict[str, Any] | None:
@@ -48,10 +60,7 @@ def _overrides(assignments: list[str] | None) -> dict[str, Any] | None:
 def prepare(
     cli: Invocation,
     session: Session,
-    window: Window = None,
-    max_output: MaxOutput = None,
-    model: ModelName = None,
-    role: RoleName = None,
+    sizing: Sizing,
     instructions: Annotated[str | None, typer.Option(help="The agent's instructions.")] = None,
     instructions_file: Annotated[Path | None, typer.Option(help="A file with the instructions.")] = None,
     tools: Annotated[Path | None, typer.Option(help="A JSON file with a list of tool schemas.")] = None,
@@ -64,33 +73,30 @@ def prepare(
     with waiting("Preparing"):
         prepared = cli.carnet.prepare(
             session=session,
-            model=_sized(window, max_output, model) or model,
-            role=role,
+            model=sizing.model_or_window,
+            role=sizing.role,
             instructions=told,
             tools=schemas,
             context=_overrides(overrides),
         )
     if cli.as_json:
-        return cli.result(prepared)
+        cli.result(prepared)
+        return
     summary = prepared.snapshot
     text = cli.carnet.get_snapshot(session=session, id=summary.id).text if summary and summary.id else None
-    return output.show(*context_views.prepared(prepared, text, full=full))
+    output.show(*context_views.prepared(prepared, text, full=full))
 
 
 @app.command()
 @client_command
-def status(
-    cli: Invocation,
-    session: Session,
-    window: Window = None,
-    max_output: MaxOutput = None,
-    model: ModelName = None,
-    role: RoleName = None,
-) -> None:
+def status(cli: Invocation, session: Session, sizing: Sizing) -> None:
     """Draw the session's budget and how it is spent. Nothing is written."""
-    _sized(window, max_output, model)
     found = cli.carnet.get_context(
-        session=session, context_window=window, max_output_tokens=max_output, model=model, role=role
+        session=session,
+        context_window=sizing.window,
+        max_output_tokens=sizing.max_output,
+        model=sizing.model,
+        role=sizing.role,
     )
     cli.result(found, *context_views.status(found))
 
@@ -100,10 +106,7 @@ def status(
 def compact(
     cli: Invocation,
     session: Session,
-    window: Window = None,
-    max_output: MaxOutput = None,
-    model: ModelName = None,
-    role: RoleName = None,
+    sizing: Sizing,
     instructions: Annotated[str | None, typer.Option(help="What the snapshot should keep.")] = None,
     overrides: Overrides = None,
     preview: Annotated[bool, typer.Option("--preview", help="Show the snapshot without storing it.")] = False,
@@ -112,13 +115,13 @@ def compact(
     with waiting("Compacting"):
         made = cli.carnet.compact(
             session=session,
-            model=_sized(window, max_output, model) or model,
-            role=role,
+            model=sizing.model_or_window,
+            role=sizing.role,
             instructions=instructions,
             context=_overrides(overrides),
             preview=preview,
         )
-    cli.result(made, *context_views.snapshot(made), *context_views.notes(made.degraded))
+    cli.result(made, *context_views.snapshot(made), *output.degradations(made.degraded))
 
 
 @app.command("list")

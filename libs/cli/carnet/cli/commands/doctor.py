@@ -10,8 +10,8 @@ from typing import Literal
 
 from rich.text import Text
 
-from carnet.cli.commands.config import ConfigFile
 from carnet.cli.invocation import Invocation, client_command, waiting
+from carnet.cli.options import ConfigFile
 from carnet.cli.output import counted, table
 from carnet.cli.sandbox.bubblewrap import working_bubblewrap
 from carnet.client import CarnetError

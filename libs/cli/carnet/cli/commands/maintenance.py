@@ -11,11 +11,10 @@ from typing import Annotated, BinaryIO
 
 import typer
 
-from carnet.cli.commands.config import ConfigFile
-from carnet.cli.commands.run import Data
 from carnet.cli.files import STDIN as PIPE
 from carnet.cli.launch import stores
 from carnet.cli.launch.data_folder import DataFolder
+from carnet.cli.options import ConfigFile, Data
 from carnet.cli.private_files import private_file, write_private
 from carnet.contracts.errors import CannotStart, JournalBroken
 from carnet.runtime.configuration import load_config

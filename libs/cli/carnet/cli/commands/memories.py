@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 import typer
 
 from carnet.cli import files, memory_views
-from carnet.cli.commands import memory_index, memory_learning, memory_review
-from carnet.cli.commands.memory_search import Moment, search
-from carnet.cli.invocation import Invocation, Yes, client_command, confirm
+from carnet.cli.commands import memory_index, memory_learning, memory_markdown, memory_review, memory_search
+from carnet.cli.invocation import Invocation, client_command, confirm
+from carnet.cli.options import Moment, Yes, given
 from carnet.cli.output import note
 from carnet.client import Invalid
 from carnet.client.types import Memory
@@ -32,10 +32,6 @@ def _lines(source: str | None) -> Any:
     return {"path": found[1], "first_line": int(found[2]), "last_line": int(found[3] or found[2])}
 
 
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
 def _show(cli: Invocation, memory: Memory) -> None:
     cli.result(memory, memory_views.described(memory))
 
@@ -56,20 +52,23 @@ def add(
     tenant: Annotated[bool, typer.Option("--tenant", help="Share it with every project.")] = False,
 ) -> None:
     """Write a note or a fact."""
-    if (fact and propose) or (tenant and session):
-        raise Invalid(f"Give {'--fact or --propose' if fact and propose else '--tenant or --session'}, not both.")
+    if fact and propose:
+        raise Invalid("Give --fact or --propose, not both.")
+    if tenant and session:
+        raise Invalid("Give --tenant or --session, not both.")
     if fact and not subject:
         raise Invalid("A fact needs a --subject: it is given to a task that holds the subject's words.")
-    text, scope = files.read_text(files.STDIN).strip() if text == "-" else text, "tenant" if tenant else "project"
-    fields = _given(text=text, subject=subject, source=_lines(source), tags=tag, at=at, expires_at=expires)
-    fields |= {"scope": "session" if session else scope, "session": session}
+    if text == "-":
+        text = files.read_text(files.STDIN).strip()
+    fields = given(text=text, subject=subject, source=_lines(source), tags=tag, at=at, expires_at=expires)
+    fields |= {"scope": "session" if session else "tenant" if tenant else "project", "session": session}
     memory = cli.carnet.create_fact(**fields) if fact else cli.carnet.create_note(**fields, propose=propose)
     _show(cli, memory)
     if memory.status == "proposed":
         note("It waits for a person, and until then it is neither given nor found. See `carnet memories review`.")
 
 
-app.command()(search)
+app.command()(memory_search.search)
 
 
 @app.command("list")
@@ -84,7 +83,7 @@ def list_(
 ) -> None:
     """List facts and notes, newest first, with the state of their sources."""
     found = cli.carnet.list_memories(
-        **_given(status=status, kind=kind, tag=tag, subject=subject, as_of=as_of), limit=1000
+        **given(status=status, kind=kind, tag=tag, subject=subject, as_of=as_of), limit=1000
     )
     cli.listing(found, memory_views.HEADINGS, memory_views.row, "There are none. Write one with `carnet memories add`.")
 
@@ -145,7 +144,7 @@ def correct(
     expires: Moment = None,
 ) -> None:
     """Write a new memory in this one's place. `--source none` and `--expires never` take those away."""
-    changes = _given(text=text, subject=subject, source=_lines(source), tags=tag, expires_at=expires)
+    changes = given(text=text, subject=subject, source=_lines(source), tags=tag, expires_at=expires)
     _show(cli, cli.carnet.correct_memory(id=id, **changes))
 
 
@@ -180,6 +179,8 @@ def erase(cli: Invocation, id: Id, yes: Yes = False) -> None:
     cli.result(erased, f"Erased {id}." if erased.memories else f"{id} had been erased already.")
 
 
-for command in (memory_learning.consolidate, memory_learning.lint, memory_learning.export, memory_learning.import_):
-    app.command(command.__name__.rstrip("_"))(command)
+app.command()(memory_learning.consolidate)
+app.command()(memory_learning.lint)
+app.command()(memory_markdown.export)
+app.command("import")(memory_markdown.import_)
 app.add_typer(memory_index.app, name="index", help="The search indexes.", no_args_is_help=True)

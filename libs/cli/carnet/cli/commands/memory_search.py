@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 from carnet.cli.invocation import Invocation, client_command
+from carnet.cli.options import Moment, given
 from carnet.cli.output import note, table
+from carnet.cli.text import one_line
 from carnet.client.types import Hit
 
 SHOWN_CHARACTERS = 300
-
-Moment = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-05-01T00:00:00Z.", show_default=False)]
 
 
 @client_command
@@ -29,10 +29,9 @@ def search(
     explain: Annotated[bool, typer.Option("--explain", help="Show the parts of each score.")] = False,
 ) -> None:
     """Search facts, notes and earlier messages, by words and by meaning."""
-    kinds = [each.lower() for each in kind or ()]
-    given = {"kinds": kinds, "tags": tag, "since": since, "until": until, "as_of": as_of, "session": session}
-    filters = {name: value for name, value in given.items() if value}
-    found = cli.carnet.search(query=" ".join(query), limit=limit, explain=explain, **filters)  # type: ignore[arg-type]
+    kinds = [each.lower() for each in kind] if kind else None
+    filters = given(kinds=kinds, tags=tag or None, since=since, until=until, as_of=as_of, session=session)
+    found = cli.carnet.search(query=" ".join(query), limit=limit, explain=explain, **filters)
     headings = ["Kind", "Id", "Time", "Matched", "Text", *(["Score"] if explain else [])]
     rows = [_row(hit)[: len(headings)] for hit in found.items]
     cli.result(found, table(headings, rows) if rows else "Nothing was found.")
@@ -41,8 +40,7 @@ def search(
 
 
 def _row(hit: Hit) -> list[object]:
-    text = " ".join(hit.text.split())
-    text = text if len(text) <= SHOWN_CHARACTERS else text[: SHOWN_CHARACTERS - 1] + "…"
+    text = one_line(hit.text, SHOWN_CHARACTERS)
     if hit.memory:
         source = "" if hit.memory.source_status == "none" else f", source {hit.memory.source_status}"
         text = f"{text} (by {hit.memory.author.name}{source})"

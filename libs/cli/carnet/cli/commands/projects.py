@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from carnet.cli.invocation import Invocation, Yes, client_command, confirm, waiting
+from carnet.cli.invocation import Invocation, client_command, confirm, waiting
+from carnet.cli.options import Yes
 from carnet.cli.output import facts
 from carnet.client import Invalid
 

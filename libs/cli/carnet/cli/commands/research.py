@@ -5,7 +5,8 @@ from typing import Annotated, Any
 import typer
 
 from carnet.cli import memory_views, output
-from carnet.cli.invocation import Invocation, Yes, client_command, confirm
+from carnet.cli.invocation import Invocation, client_command, confirm
+from carnet.cli.options import Yes
 from carnet.cli.text import one_line
 from carnet.client import CarnetError
 from carnet.client.types import Run
@@ -17,9 +18,13 @@ Id = Annotated[str, typer.Argument(help="A run's id, from `carnet research list`
 
 
 def _show(cli: Invocation, run: Run) -> None:
-    jobs = [[job.lane, job.query, job.status, job.sources] for job in run.jobs]
-    state = [f"The run {run.id} is {run.status}.", output.table(["Lane", "Query", "Status", "Sources"], jobs)]
-    cli.result(run, *([run.report.rstrip()] if run.report else state if jobs else state[:1]))
+    state = f"The run {run.id} is {run.status}."
+    if run.report:
+        cli.result(run, run.report.rstrip())
+    elif jobs := [[job.lane, job.query, job.status, job.sources] for job in run.jobs]:
+        cli.result(run, state, output.table(["Lane", "Query", "Status", "Sources"], jobs))
+    else:
+        cli.result(run, state)
     if run.error and run.status == "completed":
         output.note(run.error)
 

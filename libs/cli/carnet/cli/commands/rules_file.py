@@ -25,7 +25,8 @@ def review(cli: Invocation) -> None:
     before, after = (
         text.removesuffix("\n").split("\n") if text else [] for text in (pending.current.text, pending.text)
     )
-    cli.result(pending, *map(exact, difflib.unified_diff(before, after, "rules", RULES_FILE, lineterm="")))
+    changes = [*map(exact, difflib.unified_diff(before, after, "rules", RULES_FILE, lineterm=""))]
+    cli.result(pending, *(changes or ["Only the line end after the last line differs."]))
     if cli.as_json:
         return
     if sys.stdin.isatty() and typer.confirm("Make these the rules?", err=True):

@@ -6,17 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from carnet.cli.commands.config import ConfigFile
-from carnet.cli.credentials import default_data
+from carnet.cli.options import ConfigFile, Data
 from carnet.contracts.errors import CannotStart
 from carnet.runtime.deployment import Deployment
 
 if TYPE_CHECKING:
     from carnet.cli.launch.launcher import Mode
 
-Data = Annotated[
-    Path | None, typer.Option("--data", help="The data folder. Unset, it is CARNET_DATA, or ~/.local/share/carnet.")
-]
 Port = Annotated[
     int | None, typer.Option("--port", min=1, max=65_535, help="The HTTP port. Unset, it is CARNET_PORT, or 7411.")
 ]
@@ -74,7 +70,7 @@ def rotate_master_key(data: Data = None) -> None:
 
     if Deployment.from_environment().master_key:
         raise CannotStart("The master key comes from CARNET_MASTER_KEY. Put a new key first there, then restart.")
-    folder = DataFolder((data or default_data()).expanduser())
+    folder = DataFolder.named(data)
     folder.rotate_master_key()
     print(f"A new master key is on the first line of {folder.master_key_file}. Back that file up, then restart Carnet.")
     print("After the restart, only older backups need the lines below it.")

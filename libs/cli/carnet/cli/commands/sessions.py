@@ -11,8 +11,9 @@ import typer
 
 from carnet.cli import files, output, transcripts
 from carnet.cli.importing import Import
-from carnet.cli.invocation import Invocation, Session, Yes, client_command, confirm, progress, waiting
+from carnet.cli.invocation import Invocation, client_command, confirm, progress, waiting
 from carnet.cli.messages import show_stored
+from carnet.cli.options import Session, Yes
 from carnet.cli.output import counted
 from carnet.cli.text import json_text
 from carnet.client import CarnetError, Invalid
@@ -93,14 +94,16 @@ def export(
     """Write a session's messages as JSON Lines, exactly as they were sent."""
     stored = cli.carnet.list_messages(session=session, limit=1000)
     opening = list(itertools.islice(stored, 1))  # an unknown session must not cost the user an existing file
-    written, erased, told = 0, 0, None
+    written, erased, evident_format = 0, 0, None
     with file.open("wb") if file else contextlib.nullcontext(sys.stdout.buffer) as target:
         for each in itertools.chain(opening, stored):
             target.write(json_text(each.message).encode() + b"\n")
-            written, erased, told = written + 1, erased + each.erased, told or transcripts.format_of(each.message)
+            written += 1
+            erased += each.erased
+            evident_format = evident_format or transcripts.format_of(each.message)
     if erased:
         output.note(f"Placeholders stand for {counted(erased, 'erased message')}.")
-    if told is None and cli.carnet.get_context(session=session).format == "anthropic":
+    if evident_format is None and cli.carnet.get_context(session=session).format == "anthropic":
         output.note("No block shows that these messages are Anthropic's. Import them with --format anthropic.")
     if file:
         cli.result({"exported": written, "erased": erased}, f"Wrote {counted(written, 'message')} to {file}.")

@@ -5,24 +5,21 @@ from typing import Annotated
 import typer
 
 from carnet.cli.assignments import flattened, nested
-from carnet.cli.context_views import notes
 from carnet.cli.invocation import Invocation, client_command
-from carnet.cli.output import table
+from carnet.cli.options import Confirm, WholeTenant
+from carnet.cli.output import degradations, table
 from carnet.cli.text import json_text
 from carnet.client.types import Settings
 from carnet.contracts.model import JsonObject
 
 app = typer.Typer()
 
-WholeTenant = Annotated[bool, typer.Option("--tenant", help="The settings that every project starts from.")]
-Confirm = Annotated[bool, typer.Option("--confirm", help="Agree to a change that raises the approval mode.")]
-
 
 def _show(cli: Invocation, settings: Settings) -> None:
     own = dict(flattened(settings.overrides))
     blocks = settings.model_dump(exclude={"overrides", "degraded"})
     rows = [[name, json_text(value), "here" if name in own else ""] for name, value in flattened(blocks)]
-    cli.result(settings, table(["Setting", "Value", "Set"], rows), *notes(settings.degraded))
+    cli.result(settings, table(["Setting", "Value", "Set"], rows), *degradations(settings.degraded))
 
 
 def _change(cli: Invocation, blocks: JsonObject, *, tenant: bool, confirm: bool) -> None:

@@ -1,6 +1,7 @@
 """`carnet sync`."""
 
 import contextlib
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Annotated
 import typer
 
 from carnet.cli.checkout import Checkout, Scan, Skipped, top_of
-from carnet.cli.invocation import Invocation, Yes, client_command, confirm, waiting
+from carnet.cli.invocation import Invocation, client_command, confirm, waiting
+from carnet.cli.options import Yes
 from carnet.cli.output import counted, note
 from carnet.client import Carnet, NotFound, RateLimited, Unavailable
 from carnet.client.types import FileText
@@ -106,4 +108,4 @@ def _report(cli: Invocation, outcome: Outcome, told: dict[str, str]) -> None:
     if outcome.rules_pending:
         lines.append(f"A change to {RULES_FILE} waits for you. See it with `carnet rules review`.")
     cli.result(outcome, *lines)
-    print(end="", flush=True)
+    sys.stdout.flush()

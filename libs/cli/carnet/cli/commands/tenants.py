@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from carnet.cli.commands.keys import show_secret
-from carnet.cli.invocation import Invocation, Yes, client_command, confirm
+from carnet.cli.invocation import Invocation, client_command, confirm
+from carnet.cli.options import Yes
 
 app = typer.Typer()
 

@@ -31,17 +31,22 @@ def _events(carnet: Carnet) -> Iterator[ExportedEvent]:
     raise Conflict("The journal was restored during the export. Export again.")
 
 
+def _parts(events: Iterator[ExportedEvent]) -> Iterator[list[ExportedEvent]]:
+    part, size = list[ExportedEvent](), 0
+    for event in events:
+        part.append(event)
+        size += len(event.payload or "")
+        if size > PART_CHARACTERS or len(part) == PART_EVENTS:
+            yield part
+            part, size = [], 0
+    if part:
+        yield part
+
+
 @client_command
 def export(cli: Invocation, file: File) -> None:
     """Write all of the tenant's data to a file, unencrypted. It holds no keys, and no erased text."""
-    person, draft = cli.carnet.get_me().person, file.with_name(f".{file.name}.{secrets.token_hex(4)}")
-    draft.touch(mode=0o600, exist_ok=False)
-    try:
-        with exports.opened(draft, "wb", file.name) as target:
-            count = exports.write(target, person, _events(cli.carnet))
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
+    count = exports.write(file, cli.carnet.get_me().person, _events(cli.carnet))
     cli.result({"events": count}, f"Wrote {counted(count, 'event')} to {file}.")
 
 
@@ -49,17 +54,14 @@ def export(cli: Invocation, file: File) -> None:
 def import_(cli: Invocation, file: File) -> None:
     """Load an export into a tenant that holds nothing yet, all of it or none."""
     with waiting("Checking"):
-        header, count = exports.check(file)
-    name, number, part, size = secrets.token_hex(8), 0, list[ExportedEvent](), 0
+        person, count = exports.check(file)
+    name, sent = secrets.token_hex(8), 0
     with progress("Sent", count) as show:
-        for sent, event in enumerate(exports.events(file, count), 1):
-            part.append(event)
-            if (size := size + len(event.payload or "")) > PART_CHARACTERS or len(part) == PART_EVENTS or sent == count:
-                cli.carnet.stage_import(id=name, number=number, events=part)
-                number, part, size = number + 1, [], 0
-                show(sent)
+        for number, part in enumerate(_parts(exports.events(file, count))):
+            cli.carnet.stage_import(id=name, number=number, events=part)
+            show(sent := sent + len(part))
     with waiting("Committing"):
-        done = cli.carnet.commit_import(id=name, events=count, person=header.get("person"))
+        done = cli.carnet.commit_import(id=name, events=count, person=person)
     cli.result(
         done,
         f"Imported {counted(done.events, 'event')}. The indexes are being filled. Make keys with `carnet keys create`.",

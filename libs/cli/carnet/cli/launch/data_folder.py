@@ -48,6 +48,10 @@ class DataFolder:
         return self.path / "buckets"
 
     @property
+    def index(self) -> Path:
+        return self.path / "index"
+
+    @property
     def master_key_file(self) -> Path:
         return self.path / "master.key"
 

@@ -44,7 +44,8 @@ async def to_restore(
     """A data folder must be at rest. If the block succeeds, it keeps the key and drops what the old journal fed."""
     own = deployment.master_key or (data.master_key() if data.master_key_file.exists() else None)
     # In a data folder the backup's key joins those that it has. Elsewhere the operator's secret must already hold it.
-    keys = list(dict.fromkeys(f"{own or ''} {'' if deployment.master_key else saved_key or ''}".split()))
+    joining = None if deployment.master_key else saved_key
+    keys = list(dict.fromkeys(key for text in (own, joining) if text for key in text.split()))
     if not keys:
         raise CannotStart("The backup's master key is missing. Name its file with --key, or set CARNET_MASTER_KEY.")
     keyed = replace(deployment, master_key="\n".join(keys))
@@ -64,7 +65,7 @@ async def to_restore(
         if not deployment.master_key:
             write_private(data.master_key_file, f"{keyed.master_key}\n")
         unfinished.pop_all()
-        for folder in (data.nats, data.path / "index"):
+        for folder in (data.nats, data.index):
             shutil.rmtree(folder, ignore_errors=True)
 
 

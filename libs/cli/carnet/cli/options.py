@@ -1,0 +1,21 @@
+"""Options that several groups of commands take. The servers use some, so nothing here loads the client."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+ConfigFile = Annotated[Path | None, typer.Option("--config", envvar="CARNET_CONFIG", help="The configuration file.")]
+Data = Annotated[
+    Path | None, typer.Option("--data", help="The data folder. Unset, it is CARNET_DATA, or ~/.local/share/carnet.")
+]
+Session = Annotated[str, typer.Argument(help="The session's name.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+WholeTenant = Annotated[bool, typer.Option("--tenant", help="The settings that every project starts from.")]
+Confirm = Annotated[bool, typer.Option("--confirm", help="Agree to a change that raises the approval mode.")]
+Moment = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-05-01T00:00:00Z.", show_default=False)]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Those that the user set, so that the server's defaults apply to the rest."""
+    return {name: value for name, value in options.items() if value is not None}
