@@ -5,12 +5,12 @@ import pytest
 from tests.support.callers import new_owner
 from tests.support.research import RESEARCHING, with_docs
 from tests.support.scripted import ScriptedProvider
-from tests.support.stack import stack
+from tests.support.stack import WORDS_ONLY, stack
 
 
 @pytest.fixture(scope="session")
 async def plain_services(postgres):
-    async with stack(RESEARCHING, database_url=await postgres.database("research")) as running:
+    async with stack(RESEARCHING, database_url=await postgres.database("research"), config=WORDS_ONLY) as running:
         yield running
 
 

@@ -62,6 +62,16 @@ async def test_a_source_that_always_has_ten_more_leads_meets_the_bounds(configur
     assert len(run.sources) == 3 and len(site.requests) == 10 and "[R" in run.report
 
 
+async def test_jobs_that_find_one_page_all_have_their_approval_and_a_bad_address_fails_no_run(configured, site):
+    found = results(f"{site.origin}/manual", "http://[unclosed/#top")
+    site.default = lambda request: found if "search" in request.path else page(ANSWER)
+    owner = await configured(web_config(site.origin))
+    run = await research(owner, depth="deep", lanes=["web"])
+    assert [source.uri for source in run.sources] == [f"{site.origin}/manual"]
+    assert [each.reason for each in run.limitations if "/manual" in each.reason] == []
+    assert ("web", "failed") in limits(run) and await owner.all_of(ListApprovals) == []
+
+
 async def test_an_agents_job_waits_for_a_person_until_the_deadline(configured, site):
     site.default = results()
     owner = await configured(web_config(site.origin))
@@ -105,12 +115,12 @@ async def test_the_mcp_lane_over_stdio_and_http_calls_only_templates_that_fit(co
         "far": {"url": f"{origin}/mcp", "researchTools": [TEMPLATE, *misfits]},
         "dead": {"command": "no-such-program", "researchTools": [TEMPLATE]},
     }
-    owner = await configured({"mcp": {"servers": servers}, "sandbox": {"networkDestinations": [origin]}})
     with subprocess.Popen([sys.executable, TICKETS, str(port)], stderr=subprocess.DEVNULL) as far:  # noqa: ASYNC220
         try:
+            owner = await configured({"mcp": {"servers": servers}, "sandbox": {"networkDestinations": [origin]}})
             await eventually(lambda: answers("127.0.0.1", port, b"GET / HTTP/1.0\r\n\r\n"), 60)
             run = await research(owner, lanes=["mcp"])
-            listed = {each.server: each for each in await owner.all_of(r.ListMcpServers)}
+            listed = {each.server: each for each in (await owner.ask(r.ListMcpServers(limit=2))).items}
         finally:
             far.kill()
     assert sorted(source.title for source in run.sources) == ["find_tickets on far", "find_tickets on near"]

@@ -6,7 +6,7 @@ import pytest
 from carnet.contracts import memories as m
 from carnet.contracts import research as r
 from carnet.contracts.erasure import EraseProject
-from carnet.contracts.errors import Conflict, NotFound
+from carnet.contracts.errors import Conflict, Forbidden, NotFound
 from carnet.contracts.sessions import EraseSession, ListMessages
 from carnet.contracts.settings import ChangeSettings
 from carnet.contracts.workspace import PutFile
@@ -73,6 +73,19 @@ async def test_a_run_is_its_projects_alone_and_a_retry_starts_no_other(owner):
         for kind in (r.GetResearch, r.WatchResearch, r.CancelResearch, r.EraseResearch):
             with pytest.raises(NotFound):
                 await stranger.ask(kind(id=first.id))
+
+
+async def test_a_run_shows_what_it_copied_from_a_linked_project_only_to_keys_that_reach_it(owner):
+    await note(owner.within("other"), "The uploader retries a failed chunk at zqxjvk.")
+    await owner.ask(ChangeSettings(memory={"linkedProjects": ["other"]}))
+    run, limited = await research(owner, lanes=["memory"]), await owner.make("member", projects=["demo"])
+    assert "zqxjvk" in run.report
+    for request in (r.GetResearch(id=run.id), r.WatchResearch(id=run.id), r.SaveClaim(id=run.id, index=0)):
+        with pytest.raises(Forbidden, match="linked project"):
+            await limited.ask(request)
+    await note(owner, "The uploader retries a failed chunk everywhere.", scope="tenant")
+    own = await research(limited, lanes=["memory"])
+    assert "everywhere" in own.report and "zqxjvk" not in own.report
 
 
 @pytest.mark.parametrize("erased", ["memory", "session", "project", "run"])

@@ -7,6 +7,7 @@ from carnet.contracts.erasure import ErasureStarted
 from carnet.contracts.events import PayloadsErased
 from carnet.effects.egress import Egress
 from carnet.effects.models import Models
+from carnet.research.domain.run import RUNS
 from carnet.research.handlers import RunHandlers
 from carnet.research.outside import Outside
 from carnet.research.runs import Runs
@@ -19,7 +20,7 @@ from carnet.runtime.waking import Waking
 @contextlib.asynccontextmanager
 async def run(runtime: Runtime) -> AsyncIterator[None]:
     bus, config = runtime.bus, runtime.config
-    runs, waking, egress, models = Runs(runtime.journal), Waking("run/"), Egress(config), Models(bus, config)
+    runs, waking, egress, models = Runs(runtime.journal), Waking(RUNS), Egress(config), Models(bus, config)
     async with (
         models,
         contextlib.aclosing(egress),

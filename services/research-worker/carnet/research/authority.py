@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from carnet.contracts.approvals import LONGEST_WAIT, AnswerApproval, GetApproval
-from carnet.contracts.calls import PEOPLE, Actor, Call
+from carnet.contracts.calls import Call
+from carnet.contracts.effects import Decided, Started
 from carnet.contracts.errors import Conflict
 from carnet.contracts.model import Model
 from carnet.contracts.requests import Request
@@ -14,9 +15,8 @@ from carnet.runtime.bus import Bus
 
 R = TypeVar("R", bound=Model)
 
-
-def approves_by_asking(actor: Actor) -> bool:
-    return actor.role in PEOPLE and not (actor.unattended or actor.workflow)
+# An approval serves one call. Jobs that ask for the very same thing share it, so all but one need another.
+APPROVALS_FOR_A_CALL = 32
 
 
 @dataclass
@@ -29,14 +29,22 @@ class Approving:
 
     async def ask(self, call: Call, request: Request[R]) -> R:
         reply = await self.bus.ask(call, request)
-        if getattr(reply, "decision", None) != "require_approval":
-            return reply
-        approval, pending = getattr(reply, "approval_id", ""), not self.approved
+        for _ in range(APPROVALS_FOR_A_CALL):
+            if not ((approval := _awaited(reply)) and await self._settled(call, approval)):
+                break
+            reply = await self.bus.ask(call, request)
+        return reply
+
+    async def _settled(self, call: Call, approval: str) -> bool:
         if self.approved:
             with contextlib.suppress(Conflict):  # another job asked for the same, and has answered
                 await self.bus.ask(call, AnswerApproval(id=approval, verdict="approve"))
-        while pending and (left := self.deadline - asyncio.get_running_loop().time()) > 0:
-            pending = (
-                await self.bus.ask(call, GetApproval(id=approval, wait=min(left, LONGEST_WAIT)))
-            ).status == "pending"
-        return reply if pending else await self.bus.ask(call, request)
+            return True
+        while (left := self.deadline - asyncio.get_running_loop().time()) > 0:
+            if (await self.bus.ask(call, GetApproval(id=approval, wait=min(left, LONGEST_WAIT)))).status != "pending":
+                return True
+        return False
+
+
+def _awaited(reply: Model) -> str | None:
+    return reply.approval_id if isinstance(reply, Decided | Started) and reply.decision == "require_approval" else None

@@ -4,26 +4,23 @@ import contextlib
 from dataclasses import dataclass
 
 from carnet.contracts import research
-from carnet.contracts.calls import PEOPLE, Call, new_id
+from carnet.contracts.calls import Call, new_id
 from carnet.contracts.config import Config
 from carnet.contracts.config.memory import MemoryTuning
-from carnet.contracts.errors import Conflict, Forbidden, NotFound, Unavailable
-from carnet.contracts.events import Event
+from carnet.contracts.errors import Conflict, Unavailable
 from carnet.contracts.journal import LAST, Span
-from carnet.contracts.memories import CreateNote, ListMemories, Memory
+from carnet.contracts.memories import ListMemories, Memory
 from carnet.contracts.model import Page
 from carnet.contracts.paging import unknown_cursor
 from carnet.contracts.research import Lane, Run, RunProgress, RunSummary
-from carnet.contracts.research_events import QuestionAsked, RunEnded, RunListed, RunStarted
+from carnet.contracts.research_events import QuestionAsked, RunListed, RunStarted
 from carnet.contracts.sessions import ListSessions
 from carnet.contracts.settings import ReadTuning
-from carnet.contracts.sources import Lines
 from carnet.contracts.streams import Write
 from carnet.contracts.workspace import ListFiles, ReadFile
-from carnet.research.authority import approves_by_asking
-from carnet.research.domain import views
-from carnet.research.domain.run import State, run_stream
-from carnet.research.runs import LISTS, Runs
+from carnet.research.domain import sharing, views
+from carnet.research.domain.run import OF_PROJECT, State, approves_by_asking, cancel, run_stream
+from carnet.research.runs import Runs
 from carnet.research.working import QUEUE
 from carnet.runtime.authorizing import require
 from carnet.runtime.dispatch import handler
@@ -54,7 +51,8 @@ class RunHandlers:
                 max_model_tokens=tuning.research.max_model_tokens,
             )
             own = Write(run_stream(project, run), 0, [started, QuestionAsked(text=request.question.strip())])
-            done = await journal.append(call, own, Write(LISTS + project, None, [RunListed(project=project, id=run)]))
+            listed = Write(OF_PROJECT + project, None, [RunListed(project=project, id=run)])
+            done = await journal.append(call, own, listed)
         run = done.events[0].stream.rpartition("/")[2]
         with contextlib.suppress(Unavailable):  # the sweep finds it
             await journal.bus.enqueue(QUEUE, call.tenant, f"{project}/{run}")
@@ -63,15 +61,15 @@ class RunHandlers:
     @handler
     async def get(self, call: Call, request: research.GetResearch) -> Run:
         async for _ in self.waking.turns(call.tenant, request.wait):
-            if not (state := await self.runs.load(call, request.id)).started or not state.open:
+            if not (await self.runs.load(call, request.id)).open:
                 break
-        return views.whole(request.id, await self.runs.current(call, request.id))
+        return views.whole(request.id, await self._readable(call, request.id))
 
     @handler
     async def listed(self, call: Call, request: research.ListResearch) -> Page[RunSummary]:
         if not (before := request.after or str(LAST)).isdecimal() or not 0 < int(before) <= LAST:
             raise unknown_cursor()
-        span = Span(stream=LISTS + call.in_project, through=int(before) - 1)
+        span = Span(stream=OF_PROJECT + call.in_project, through=int(before) - 1)
         (part,) = await self.runs.journal.read(call, [span], limit=request.limit, from_end=True)
         ids = [each.event.id for each in reversed(part.events) if isinstance(each.event, RunListed)]
         oldest = part.events[0].version if part.events else 1
@@ -81,28 +79,20 @@ class RunHandlers:
     @handler
     async def watch(self, call: Call, request: research.WatchResearch) -> RunProgress:
         after, items = int(request.after or 0), list[research.Progress]()
+        stream = run_stream(call.in_project, request.id)
         async for _ in self.waking.turns(call.tenant, request.wait):
-            views.summary(request.id, await self.runs.current(call, request.id))
-            events = [
-                e
-                async for page in self.runs.journal.scan(call, run_stream(call.in_project, request.id), after)
-                for e in page
-            ]
-            state, after = await self.runs.load(call, request.id), events[-1].version if events else after
+            await self.runs.current(call, request.id)  # so that the steps quote nothing that was erased
+            events = [each async for page in self.runs.journal.scan(call, stream, after) for each in page]
+            state = await self.runs.load(call, request.id)
+            sharing.require_readable(state, call.actor)
+            after = events[-1].version if events else after
             if items := [step for each in events if (step := views.progress(each, state))]:
                 break
         return RunProgress(items=items, cursor=str(after))
 
     @handler
     async def cancel(self, call: Call, request: research.CancelResearch) -> RunSummary:
-        def decide(state: State) -> list[Event]:
-            if call.actor.role not in PEOPLE and state.terms.actor.id != call.actor.id:
-                raise Forbidden("An agent may cancel only its own runs.")
-            if state.started and state.status in ("completed", "failed"):
-                raise Conflict(f"The run is {state.status} already.", code="wrong_status")
-            return [RunEnded(status="cancelled")] if state.started and state.open else []
-
-        await self.runs.change(call, request.id, decide)
+        await self.runs.change(call, request.id, lambda state: cancel(state, call.actor))
         return views.summary(request.id, await self.runs.current(call, request.id))
 
     @handler
@@ -111,21 +101,17 @@ class RunHandlers:
 
     @handler
     async def save_claim(self, call: Call, request: research.SaveClaim) -> Memory:
-        state = await self.runs.current(call, request.id)
-        if request.index >= len(state.claims):
-            raise NotFound(f"There is no claim {request.index} in such a run.")
-        claim = state.claims[request.index]
-        evidence = next(each.evidence for each in state.sources if each.label == claim.label and each.evidence)
-        text, lines = f"{claim.text} (from {evidence.uri})", None
-        if cited := evidence.lines:
-            first = cited.first_line + evidence.text.count("\n", 0, evidence.text.find(claim.quote))
-            text, lines = (
-                claim.text,
-                Lines(path=cited.path, first_line=first, last_line=first + claim.quote.count("\n")),
-            )
-            if claim.quote not in (await self.runs.journal.bus.ask(call.unkeyed(), ReadFile(**dict(lines)))).text:
-                raise Conflict(f"{cited.path} has changed since the run read it.", code="source_stale")
-        return await self.runs.journal.bus.ask(call, CreateNote(text=text, source=lines, tags=("research",)))
+        bus, state = self.runs.journal.bus, await self._readable(call, request.id)
+        claim = sharing.claim_at(state, request.index)
+        note = sharing.note_of(claim, state)
+        if note.source and claim.quote not in (await bus.ask(call.unkeyed(), ReadFile(**dict(note.source)))).text:
+            raise Conflict(f"{note.source.path} has changed since the run read it.", code="source_stale")
+        return await bus.ask(call, note)
+
+    async def _readable(self, call: Call, run: str) -> State:
+        state = await self.runs.current(call, run)
+        sharing.require_readable(state, call.actor)
+        return state
 
     async def _configured(self, call: Call, memory: MemoryTuning) -> list[Lane]:
         """An empty lane would only use up the budget of jobs."""

@@ -6,7 +6,7 @@ import importlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
-from urllib.parse import quote, urldefrag
+from urllib.parse import quote
 
 from carnet.contracts.calls import Call
 from carnet.contracts.config import Config
@@ -56,6 +56,9 @@ class Lanes:
     def __post_init__(self) -> None:
         self.permits = Permits(self.authority)
 
+    async def aclose(self) -> None:
+        await self.permits.settle()
+
     def web(self, role: Literal["research", "agent"]) -> Web:
         if (name := getattr(self.config.search.roles, role)) is None:
             raise EffectFailure("not_configured", f"No web search is configured (search.roles.{role}).")
@@ -69,26 +72,32 @@ class Lanes:
 
     async def search(self, call: Call, lane: Lane, query: str, share: int, haul: Haul) -> None:
         with haul.noting():
-            if lane == "web":
-                web = self.web("research")
-                results = {urldefrag(each.url).url: each for each in await web.search(call, query)}
-                await asyncio.gather(*(_page(web, call, *each, haul) for each in [*results.items()][:share]))
-            elif lane == "mcp":
-                servers = self.config.mcp.servers
-                if not (templates := [(name, tool) for name in servers for tool in servers[name].research_tools]):
-                    raise EffectFailure("not_configured", "No MCP server has researchTools.")
-                await asyncio.gather(*(self._tool(call, *each, query, haul) for each in templates))
-            else:
-                action, resource = ("repo.read", ".") if lane == "repo" else ("memory.search", call.in_project)
-                decided = await self.authority.ask(
-                    call, Authorize(action=action, resource=resource, arguments={"query": query})
-                )
-                if decided.decision != "allow":
-                    raise EffectFailure("denied" if decided.decision == "deny" else "approval_required", decided.reason)
-                # Twice its share, since another job may have saved some of the same.
-                haul.found += (
-                    await self.authority.ask(call, FindEvidence(lane=lane, query=query, limit=2 * share))
-                ).items
+            match lane:
+                case "web":
+                    await self._search_web(call, query, share, haul)
+                case "mcp":
+                    await self._call_templates(call, query, haul)
+                case "repo" | "memory":
+                    # Twice its share, since another job may have saved some of the same.
+                    haul.found += await self._find(call, FindEvidence(lane=lane, query=query, limit=2 * share))
+
+    async def _search_web(self, call: Call, query: str, share: int, haul: Haul) -> None:
+        web = self.web("research")
+        results = {each.url.partition("#")[0]: each for each in await web.search(call, query)}
+        await asyncio.gather(*(_page(web, call, url, result, haul) for url, result in [*results.items()][:share]))
+
+    async def _call_templates(self, call: Call, query: str, haul: Haul) -> None:
+        templates = [(name, each) for name, server in self.config.mcp.servers.items() for each in server.research_tools]
+        if not templates:
+            raise EffectFailure("not_configured", "No MCP server has researchTools.")
+        await asyncio.gather(*(self._tool(call, server, template, query, haul) for server, template in templates))
+
+    async def _find(self, call: Call, finding: FindEvidence) -> list[Evidence]:
+        action, resource = ("repo.read", ".") if finding.lane == "repo" else ("memory.search", call.in_project)
+        asking = Authorize(action=action, resource=resource, arguments={"query": finding.query})
+        if (decided := await self.authority.ask(call, asking)).decision != "allow":
+            raise EffectFailure("denied" if decided.decision == "deny" else "approval_required", decided.reason)
+        return (await self.authority.ask(call, finding)).items
 
     async def _tool(self, call: Call, server: str, template: ResearchTool, query: str, haul: Haul) -> None:
         with haul.noting(f"{server}/{template.tool}: "):

@@ -2,20 +2,20 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from carnet.contracts import research
 from carnet.contracts.calls import Call
 from carnet.contracts.config import Config
 from carnet.contracts.destinations import Destinations
-from carnet.contracts.errors import Conflict, Forbidden, Unavailable
+from carnet.contracts.errors import CarnetError, Conflict, Forbidden, Unavailable
 from carnet.contracts.model import Page
 from carnet.contracts.paging import page_of
 from carnet.contracts.research import McpServerTools, McpTool, SearchProfileSummary, WebResults
 from carnet.effects.egress import Egress
 from carnet.effects.failures import EffectFailure
-from carnet.research.authority import Approving, approves_by_asking
+from carnet.research.authority import Approving
+from carnet.research.domain.run import approves_by_asking
 from carnet.research.lanes import Lanes
 from carnet.runtime.bus import Bus
 from carnet.runtime.dispatch import handler
@@ -33,11 +33,7 @@ class Outside:
             async with self._lanes(call) as lanes:
                 return WebResults(items=(await lanes.web("agent").search(call, request.query))[: request.limit])
         except EffectFailure as failure:
-            if approval := failure.approval_id if failure.category == "approval_required" else None:
-                again = f"{failure.reason} Send the same request again once a person has approved {approval}."
-                raise Forbidden(again, code="approval_required", approval_id=approval) from None
-            kind = {"denied": Forbidden, "release_denied": Forbidden, "not_configured": Conflict}
-            raise kind.get(failure.category, Unavailable)(failure.reason) from None
+            raise _refusal(failure) from None
 
     @handler
     async def profiles(self, call: Call, request: research.ListSearchProfiles) -> Page[SearchProfileSummary]:
@@ -71,10 +67,18 @@ class Outside:
         ]
         return McpServerTools(server=name, tools=tools)
 
-    @contextlib.asynccontextmanager
-    async def _lanes(self, call: Call) -> AsyncIterator[Lanes]:
-        lanes = Lanes(self.config, self.egress, Approving(self.bus, approves_by_asking(call.actor)))
-        try:
-            yield lanes
-        finally:
-            await lanes.permits.settle()
+    def _lanes(self, call: Call) -> contextlib.AbstractAsyncContextManager[Lanes]:
+        return contextlib.aclosing(Lanes(self.config, self.egress, Approving(self.bus, approves_by_asking(call.actor))))
+
+
+def _refusal(failure: EffectFailure) -> CarnetError:
+    match failure.category:
+        case "approval_required":
+            again = f"{failure.reason} Send the same request again once a person has approved {failure.approval_id}."
+            return Forbidden(again, code="approval_required", approval_id=failure.approval_id)
+        case "denied" | "release_denied":
+            return Forbidden(failure.reason)
+        case "not_configured":
+            return Conflict(failure.reason)
+        case _:
+            return Unavailable(failure.reason)

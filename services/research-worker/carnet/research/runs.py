@@ -1,24 +1,23 @@
 """Runs in the journal, and their erasure along with what they copied."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from carnet.contracts.calls import Call
 from carnet.contracts.erasure import ErasureStarted
 from carnet.contracts.errors import NotFound
 from carnet.contracts.events import Event, PayloadsErased
 from carnet.contracts.journal import Span
-from carnet.contracts.research_events import ReportAppended, RunEnded, RunListed, SourceSaved
+from carnet.contracts.research_events import RunEnded, RunListed, SourceSaved
 from carnet.contracts.sessions import EraseMessage
 from carnet.contracts.streams import Recorded, Write
-from carnet.research.domain.run import State, evolve, run_stream
+from carnet.research.domain.run import CITED, OF_PROJECT, State, erase, evolve, run_stream
 from carnet.retrieval.documents import project_of
 from carnet.runtime.aggregates import Aggregates
 from carnet.runtime.journal import Journal
 from carnet.runtime.telemetry.metrics import RESEARCH_RUNS
 
 SERVICE = "research-worker"
-LISTS = "research/"
 
 
 class Runs:
@@ -32,7 +31,7 @@ class Runs:
         def with_citations(state: State) -> list[Event | Write]:
             events, listed = decide(state), RunListed(project=call.in_project, id=run)
             origins = {e.evidence.origin[0] for e in events if isinstance(e, SourceSaved) and e.evidence.origin}
-            return [*events, *(Write(f"cited/{stream}", None, [listed]) for stream in origins)]
+            return [*events, *(Write(CITED + stream, None, [listed]) for stream in origins)]
 
         changed = await self.states.change(call, run_stream(call.in_project, run), with_citations)
         for each in changed.events:
@@ -45,7 +44,7 @@ class Runs:
         state = await self.load(call, run)
         if state.question is None:
             return state
-        copies = {each.label: each.evidence.origin for each in state.sources if each.evidence and each.evidence.origin}
+        copies = state.origins
         spans = [Span(stream=stream, after=version - 1, through=version) for stream, version in copies.values()]
         erasures, *origins = await self.journal.read(
             call, [Span(stream=f"erasure/{call.in_project}"), *spans], from_end=True
@@ -56,30 +55,19 @@ class Runs:
         gone = {label for label, part in zip(copies, origins, strict=True) if not any(e.event for e in part.events)}
         return await self.erase(call, run, gone) if gone else state
 
-    async def erase(self, call: Call, run: str, labels: set[str] | None = None) -> State:
-        """Some sources, with their claims and whatever was written from them; or, without `labels`, all of it."""
+    async def erase(self, call: Call, run: str, labels: Collection[str] | None = None) -> State:
+        """The report in its session, and these sources with what came of them; or, without `labels`, all of it."""
         own, stream = Call.by_service(SERVICE, call.tenant, call.project), run_stream(call.in_project, run)
         state = await self.load(own, run)
         if state.terms.session and state.appended is not None:
             with contextlib.suppress(NotFound):  # erased there before
                 await self.journal.bus.ask(own, EraseMessage(session=state.terms.session, index=state.appended))
-
-        def decide(state: State) -> list[Event]:
-            sources = (each for each in state.sources if labels and each.label in labels)
-            derived = {state.written_version, *(at for each in sources for at in (each.version, each.claims_version))}
-            versions = [(at, at) for at in state.with_text if labels is None or at in derived]
-            return [
-                *([PayloadsErased(stream=stream, versions=versions)] if versions else []),
-                *([ReportAppended(index=None)] if state.appended is not None else []),
-                *([RunEnded(status="cancelled")] if labels is None and state.open else []),
-            ]
-
-        return await self.change(own, run, decide)
+        return await self.change(own, run, lambda state: erase(state, stream, labels))
 
     async def follow_erasures(self, tenant: str, events: list[Recorded]) -> None:
         erased = {each.event.stream for each in events if isinstance(each.event, PayloadsErased)}
-        lists = {f"cited/{stream}" for stream in erased if stream.startswith(("memories/", "messages/"))}
-        lists |= {LISTS + project_of(each.stream) for each in events if isinstance(each.event, ErasureStarted)}
+        lists = {CITED + stream for stream in erased if stream.startswith(("memories/", "messages/"))}
+        lists |= {OF_PROJECT + project_of(each.stream) for each in events if isinstance(each.event, ErasureStarted)}
         self.states.forget_erased(tenant, events)
         for stream in lists:
             async for page in self.journal.scan(Call.by_service(SERVICE, tenant), stream):

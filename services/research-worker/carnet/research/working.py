@@ -12,7 +12,7 @@ from carnet.contracts.streams import Recorded
 from carnet.effects.egress import Egress
 from carnet.effects.models import Models
 from carnet.research.conducting import Conducting
-from carnet.research.domain.run import Superseded, run_stream
+from carnet.research.domain.run import RUNS, Superseded, run_stream
 from carnet.research.runs import SERVICE, Runs
 from carnet.runtime.follower import Follower
 from carnet.runtime.leases import under_lease
@@ -46,7 +46,7 @@ class Working:
     async def _note(self, tenant: str, events: list[Recorded]) -> None:
         for each in events:
             change = self._open.add if isinstance(each.event, RunStarted) else self._open.discard
-            change((tenant, each.stream.removeprefix("run/")))
+            change((tenant, each.stream.removeprefix(RUNS)))
 
     async def _sweep(self) -> None:
         """The journal says which runs are open, so a dead worker and a lost queue are both made good."""
@@ -70,7 +70,7 @@ class Working:
     async def _work(self, tenant: str, project: str, run: str) -> None:
         own, seconds = Call.by_service(SERVICE, tenant, project), self._runtime.config.limits.lease_seconds
         try:
-            if not (state := await self._runs.load(own, run)).started or not state.open:
+            if not (state := await self._runs.load(own, run)).open:
                 self._open.discard((tenant, f"{project}/{run}"))
                 return
             call = own.model_copy(update={"actor": state.terms.actor, "correlation": run})

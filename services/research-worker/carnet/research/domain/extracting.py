@@ -26,6 +26,7 @@ _PROSE_FILE = re.compile(
 _BLOCK = re.compile(r"^[ \t]*(?:[#|].*|\S.*(?:\n(?![ \t]*(?:$|[-*+] |\d+\. |[#|]|```)).*)*)", re.MULTILINE)
 _SENTENCE = re.compile(r"\S.*?(?:[.!?][*_\"')]*(?=\s+[^a-z\s])|[。！？]|\Z)", re.DOTALL)
 _ITEM = re.compile(r"(?:[-*+]|\d+\.)\s+")
+_PRONOUNS = ("It ", "Its ", "They ", "This ", "That ", "Then ", "So ", "Those ")
 
 
 def is_code(evidence: Evidence) -> bool:
@@ -72,10 +73,11 @@ def most_relevant(label: str, evidence: Evidence, question: str) -> list[Claim]:
     held = [wanted.intersection(key_terms(unit)) for unit in units]
     counts = Counter(term for terms in held for term in terms)
     scores = [sum(1 + math.log(len(units) / counts[term]) / 4 for term in terms) for terms in held]
-    quotes: list[str] = []
+    best, quotes = max(scores, default=0), list[str]()
     for place in sorted(range(len(units)), key=lambda at: (-scores[at], -len(units[at]))):
-        overlaps = any(line in quote for quote in quotes for line in units[place].split("\n") if len(line) > 20)
-        if scores[place] >= 0.6 * max(scores) and len(quotes) < (OWN_CLAIMS if scores[place] else 1) and not overlaps:
+        if scores[place] < 0.6 * best or len(quotes) == (OWN_CLAIMS if best else 1):
+            break
+        if not any(line in quote for quote in quotes for line in units[place].split("\n") if len(line) > 20):
             quotes.append(units[place])
     # A short source that shares no word with the question was found by its meaning. A long one is beside the point.
     wanted_at_all = any(scores) or len(units) <= 3
@@ -92,10 +94,10 @@ def _sentences(text: str) -> Iterator[str]:
         spans = [(0, len(block))] if block.startswith("|") else [each.span() for each in _SENTENCE.finditer(block)]
         joined: list[tuple[int, int]] = []
         for start, end in spans:
-            follows = block.startswith(("It ", "Its ", "They ", "This ", "That ", "Then ", "So ", "Those "), start)
-            joined.append(
-                (joined.pop()[0] if joined and follows and end - joined[-1][0] < LONGEST_QUOTE else start, end)
-            )
+            if joined and block.startswith(_PRONOUNS, start) and end - joined[-1][0] < LONGEST_QUOTE:
+                joined[-1] = joined[-1][0], end
+            else:
+                joined.append((start, end))
         yield from (block[start:end][:LONGEST_QUOTE].strip() for start, end in joined)
 
 

@@ -5,9 +5,10 @@ import math
 import re
 import textwrap
 from collections import Counter
+from typing import get_args
 from urllib.parse import quote
 
-from carnet.contracts.research import Claim, Limitation
+from carnet.contracts.research import Claim, Lane, Limitation
 from carnet.contracts.research_events import FindingsWritten
 from carnet.research.domain.answers import Unusable, json_in
 from carnet.research.domain.extracting import is_code
@@ -65,10 +66,8 @@ def limitations(state: State) -> list[Limitation]:
 def ranked(state: State) -> list[Claim]:
     """By how much of the question each holds, rare words most. What holds under half of the best is left out."""
     claims = list({claim.quote: claim for claim in reversed(state.claims)}.values())[::-1]
-    wanted, code = (
-        set(key_terms(state.question or "")),
-        {s.label for s in state.sources if s.evidence and is_code(s.evidence)},
-    )
+    wanted = set(key_terms(state.question or ""))
+    code = {source.label for source in state.sources if source.evidence and is_code(source.evidence)}
     held = [wanted.intersection(key_terms(claim.text)) for claim in claims]
     counts = Counter(term for terms in held for term in terms)
     scores = [
@@ -86,7 +85,7 @@ def report(state: State) -> str:
         f"- **{each.lane}, {each.kind}:** {_plain(each.reason)} (query: {_plain(each.query)})"
         for each in limitations(state)
     ]
-    if unused := [lane for lane in ("repo", "web", "mcp", "memory") if lane not in state.terms.lanes]:
+    if unused := [lane for lane in get_args(Lane) if lane not in state.terms.lanes]:
         limits.append(f"- Lanes that were not searched: {', '.join(unused)}.")
     if state.written is None and state.claims:
         limits.append("- The findings are excerpts, chosen by the words that they share with the question.")
@@ -98,9 +97,9 @@ def _findings(state: State) -> list[str]:
         return [
             "\n".join(f"- {_plain(text)} {''.join(f'[{c}]' for c in cites)}" for text, cites in state.written.findings)
         ]
-    sources, by_query = {each.label: each for each in state.sources}, dict[str, list[str]]()
+    by_query: dict[str, list[str]] = {}
     for claim in ranked(state):
-        source = sources[claim.label]
+        source = state.source(claim.label)
         by_query.setdefault(state.jobs[source.job][0], []).append(_finding(claim, source))
     if len(by_query) == 1:
         return ["\n".join(found[: 2 * FOR_A_QUERY]) for found in by_query.values()]

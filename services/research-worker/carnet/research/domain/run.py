@@ -1,21 +1,27 @@
 """A run's state, and the rules that keep it within its bounds."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from carnet.contracts import research_events as ev
+from carnet.contracts.calls import PEOPLE, Actor
 from carnet.contracts.credentials import masked
-from carnet.contracts.errors import NotFound
-from carnet.contracts.events import Event
+from carnet.contracts.errors import Conflict, Forbidden, NotFound
+from carnet.contracts.events import Event, PayloadsErased
 from carnet.contracts.research import SOURCE_BYTES, Claim, Evidence, Fallback, Lane, LimitationKind, RunStatus
 from carnet.contracts.streams import Recorded
+
+RUNS = "run/"
+OF_PROJECT = "research/"
+# Followed by a stream's name: the runs that copied from it.
+CITED = "cited/"
 
 MOST_FROM_A_JOB = 8
 
 
 def run_stream(project: str, run: str) -> str:
-    return f"run/{project}/{run}"
+    return f"{RUNS}{project}/{run}"
 
 
 class Superseded(Exception):
@@ -66,7 +72,7 @@ class State:
 
     @property
     def open(self) -> bool:
-        return self.status in ("queued", "running")
+        return self.started is not None and self.status in ("queued", "running")
 
     @property
     def jobs(self) -> list[tuple[str, Lane]]:
@@ -81,6 +87,14 @@ class State:
         """How many sources one job may save, so that the first to end leave room for the others."""
         attempted = min(len(self.jobs), self.terms.max_jobs)
         return max(1, min(MOST_FROM_A_JOB, self.terms.max_sources // attempted))
+
+    @property
+    def origins(self) -> dict[str, tuple[str, int]]:
+        """By label, the stream and version of each memory or message of which it holds a copy."""
+        return {each.label: each.evidence.origin for each in self.sources if each.evidence and each.evidence.origin}
+
+    def source(self, label: str) -> Saved:
+        return self.sources[int(label.removeprefix("R")) - 1]
 
     def require_held_by(self, worker: str) -> None:
         if not self.open or self.worker != worker or self.question is None:
@@ -110,7 +124,7 @@ def evolve(state: State, recorded: Recorded) -> State:
         case ev.SourceSaved():
             state.sources[-1].evidence = event.evidence
         case ev.ClaimsExtracted():
-            source = state.sources[int(event.label[1:]) - 1]
+            source = state.source(event.label)
             source.claims, source.claims_version = event.claims, recorded.version
         case ev.FellBack():
             state.fallbacks.append(Fallback(phase=event.phase, reason=event.reason))
@@ -123,6 +137,10 @@ def evolve(state: State, recorded: Recorded) -> State:
         case ev.RunEnded():
             state.status, state.error, state.ended_at = event.status, event.error, recorded.at
     return state
+
+
+def approves_by_asking(actor: Actor) -> bool:
+    return actor.role in PEOPLE and not (actor.unattended or actor.workflow)
 
 
 def take(state: State, worker: str) -> list[Event]:
@@ -161,6 +179,36 @@ def finish(
     if not (found or limits):
         limits = [("failed", "Nothing was found.")]
     return [*events, *(ev.JobLimited(job=job, kind=kind, reason=why) for kind, why in limits), ev.JobEnded(job=job)]
+
+
+def cancel(state: State, actor: Actor) -> list[Event]:
+    if state.terms.actor.id != actor.id and actor.role not in PEOPLE:
+        raise Forbidden("An agent may cancel only its own runs.")
+    if state.status in ("completed", "failed"):
+        raise Conflict(f"The run is {state.status} already.", code="wrong_status")
+    return [ev.RunEnded(status="cancelled")] if state.open else []
+
+
+def erase(state: State, stream: str, labels: Collection[str] | None) -> list[Event]:
+    """These sources, their claims and the findings; or, without `labels`, all of it."""
+    versions = state.with_text
+    if labels is not None:
+        sources = [each for each in state.sources if each.label in labels]
+        derived = {state.written_version, *(at for each in sources for at in (each.version, each.claims_version))}
+        versions = [at for at in versions if at in derived]
+    events: list[Event] = [PayloadsErased(stream=stream, versions=[(at, at) for at in versions])] if versions else []
+    if state.appended is not None:
+        events.append(ev.ReportAppended(index=None))
+    if labels is None and state.open:
+        events.append(ev.RunEnded(status="cancelled"))
+    return events
+
+
+def without_repeats(state: State, events: Sequence[Event]) -> list[Event]:
+    """A fallback is recorded once, however many sources take it."""
+    return [
+        event for event in events if not (isinstance(event, ev.FellBack) and Fallback(**dict(event)) in state.fallbacks)
+    ]
 
 
 def bounded(evidence: Evidence) -> Evidence:
