@@ -18,6 +18,11 @@ async def owner(memory_services):
     return await new_owner(memory_services)
 
 
+@pytest.fixture
+async def agent(owner):
+    return await owner.make("agent")
+
+
 @pytest.fixture(scope="session")
 async def search_services(postgres):
     async with stack(SEARCHING, database_url=await postgres.database("search"), config=NO_SWEEPS) as running:

@@ -13,11 +13,6 @@ async def owner(search_services):
     return await new_owner(search_services)
 
 
-@pytest.fixture
-async def agent(owner):
-    return await owner.make("agent")
-
-
 @pytest.fixture(scope="module")
 def provider():
     with ScriptedProvider() as running:

@@ -1,15 +1,18 @@
 import asyncio
 import json
 import re
+import threading
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from carnet.contracts.erasure import EraseProject
 from carnet.contracts.errors import Forbidden
 from carnet.contracts.learning import Consolidate, GetLearning, GetNotebook, LintMemories, UndoConsolidation
 from carnet.contracts.memories import EraseMemory, GetMemory, ListMemories, ListProposals, RejectMemory
 from carnet.contracts.settings import ChangeSettings
-from tests.support.callers import new_owner
+from carnet.contracts.transfer import ExportEvents
+from tests.support.callers import journal_watched, new_owner
 from tests.support.scripted import Errs, Hangs, Says
 from tests.support.searching import found, note, settle
 from tests.support.stack import stack
@@ -79,6 +82,32 @@ async def test_a_batch_is_skipped_after_three_failures_and_replayed(modelled, pr
     assert "Work goes on" in (await owner.ask(GetNotebook())).pages["digest.md"]
     await owner.ask(EraseMemory(id=kept))
     assert "Work goes on" not in str((await owner.ask(GetNotebook())).pages)
+
+
+@pytest.mark.parametrize("whole_project", [False, True])
+async def test_a_summary_is_gone_when_the_erasure_of_its_note_answers(modelled, provider, whole_project):
+    owner = await new_owner(modelled)
+    cited = await note(owner, "The ledger closes on Fridays.")
+    provider.script(SUMMARY)
+    await owner.ask(Consolidate())
+    assert "Work goes on" in str(await owner.ask(ExportEvents()))
+    with journal_watched(modelled, lambda call, _: call.actor.id == "memory"):  # its followers are behind
+        await owner.ask(EraseProject() if whole_project else EraseMemory(id=cited))
+        assert "Work goes on" not in str(await owner.ask(ExportEvents()))
+
+
+async def test_a_run_outlasts_an_undo_that_comes_while_its_model_thinks(modelled, provider):
+    owner, gate = await new_owner(modelled), threading.Event()
+    await note(owner, "The ledger closes on Fridays.")
+    earlier = await owner.ask(Consolidate(use_model=False))
+    await note(owner, "Invoices go out monthly.")
+    provider.script(Says(SUMMARY, gate=gate))
+    running = asyncio.create_task(owner.ask(Consolidate()))
+    await eventually(lambda: provider.requests)
+    await owner.ask(UndoConsolidation(id=earlier.id))
+    gate.set()
+    assert (await running).status == "done"
+    assert [run.status for run in (await owner.ask(GetLearning())).runs] == ["done", "undone"]
 
 
 async def test_sixty_days_on_two_replicas_with_a_crash_and_a_failing_model(database_url, provider):

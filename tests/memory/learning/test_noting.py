@@ -7,7 +7,7 @@ from carnet.contracts.memories import CreateFact, GetMemory, ListMemories, Remov
 from carnet.contracts.sessions import AppendMessages, EraseMessage, EraseSession
 from carnet.contracts.settings import ChangeSettings
 from tests.support.callers import new_owner
-from tests.support.chats import assistant, system, user
+from tests.support.chats import assistant, loop, system, user
 from tests.support.scripted import Errs, Says
 from tests.support.searching import say
 from tests.support.waiting import eventually
@@ -94,6 +94,17 @@ async def test_a_models_note_is_signed_and_costed(modelled, provider):
     taker = await status_after(owner, provider, answer("with the code first"))
     (note,) = await owner.all_of(ListMemories)
     assert (taker.tokens, note.author.name, note.quote.text) == (25, "note-taker (main)", "with the code first")
+
+
+@pytest.mark.parametrize("form", ["openai", "anthropic"])
+async def test_a_model_reads_a_question_with_the_answer_that_follows_its_tool_calls(modelled, provider, form):
+    owner = await noting(await new_owner(modelled))
+    provider.script(answer("with the code first"))
+    for messages in ([user(LIKING)], loop(form, 1, ["tool output"]), [assistant("Understood.")]):
+        await owner.ask(AppendMessages(session="s", format=form, messages=messages))
+    (note,) = await eventually(lambda: owner.all_of(ListMemories))
+    (asked,) = (each.text for each in provider.requests)
+    assert note.quote.index == 0 and LIKING in asked and "Understood." in asked and "tool output" not in asked
 
 
 @pytest.mark.parametrize(

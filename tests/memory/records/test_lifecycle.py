@@ -101,6 +101,23 @@ async def test_what_a_person_turned_down_does_not_come_back_by_an_agent(owner, a
     assert (await owner.ask(m.RestoreMemory(id=proposal.id))).status == "proposed"
 
 
+async def test_an_agent_does_not_undo_a_rejection_by_removing_its_proposal(owner, agent):
+    request = m.CreateNote(subject="linter", text="The linter is flake8.", propose=True)
+    proposal = await agent.ask(request)
+    await owner.ask(m.RejectMemory(id=proposal.id))
+    await agent.ask(m.RemoveMemory(id=proposal.id))
+    with pytest.raises(Conflict, match="only a person can bring it back"):
+        await agent.ask(request)
+
+
+async def test_what_a_person_removed_does_not_come_back_as_an_agents_correction(owner, agent):
+    await owner.ask(m.RemoveMemory(id=await note(agent, "The linter is flake8.")))
+    correction = m.CorrectMemory(id=await note(agent, "The linter is ruff."), text="The linter is flake8.")
+    with pytest.raises(Conflict, match="a person removed"):
+        await agent.ask(correction)
+    assert (await owner.ask(correction)).status == "active"
+
+
 async def test_a_correction_is_a_new_record_and_a_note_can_become_a_fact(owner, agent):
     first = await note(agent, "The pool has 5 workers.", tags=["ops"])
     second = await agent.ask(m.CorrectMemory(id=first, text="The pool has 8 workers."))
@@ -157,6 +174,24 @@ async def test_a_suggested_preference_is_its_persons_to_approve(owner, agent):
         await member.ask(m.ApproveMemory(id=suggestion.id))
     await owner.ask(m.ApproveMemory(id=suggestion.id))
     assert (await agent.ask(GetPreferences())).text == "Prefers short answers."
+
+
+async def test_nobody_else_lists_or_changes_a_suggested_preference(owner, agent):
+    id, member = (await agent.ask(m.SuggestPreference(text="Prefers short answers."))).id, await owner.make("member")
+    for request in (m.RejectMemory(id=id), m.RemoveMemory(id=id), m.CorrectMemory(id=id, text="Prefers essays.")):
+        with pytest.raises(Forbidden, match="someone else"):
+            await member.ask(request)
+    assert (await texts(member), await texts(owner)) == ([], ["Prefers short answers."])
+    await owner.ask(m.RejectMemory(id=id))
+    with pytest.raises(Forbidden, match="someone else"):
+        await member.ask(m.RestoreMemory(id=id))
+
+
+async def test_suggestions_that_are_approved_at_once_all_reach_the_preferences(owner, agent):
+    lines = ["Prefers short answers.", "Prefers metric units.", "Prefers tabs."]
+    suggested = [await agent.ask(m.SuggestPreference(text=line)) for line in lines]
+    await asyncio.gather(*(owner.ask(m.ApproveMemory(id=each.id)) for each in suggested))
+    assert sorted((await agent.ask(GetPreferences())).text.split("\n")) == sorted(lines)
 
 
 async def test_the_reason_for_asking_for_changes_becomes_a_fact_once(owner, agent):

@@ -105,6 +105,12 @@ async def test_only_text_without_keys_is_synced_and_only_by_people(owner, agent,
         await put(agent, MAKEFILE)
 
 
+async def test_the_lines_after_a_masked_key_keep_their_numbers(owner):
+    key = "-----BEGIN PRIVATE KEY-----\n" + "a1B2" * 16 + "\n-----END PRIVATE KEY-----"
+    await put(owner, f"before\n{key}\nafter\n", "fixture.txt")
+    assert (await owner.ask(w.ReadFile(path="fixture.txt"))).text == "before\n[credential]\n\n\nafter\n"
+
+
 async def test_the_rules_file_counts_once_a_person_approves_the_text_that_they_saw(owner):
     await put(owner, "Use tabs.\r\n", ".carnet/rules.md")
     seen = await owner.ask(w.GetPendingRules())

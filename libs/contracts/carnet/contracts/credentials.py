@@ -28,7 +28,8 @@ _TOKEN = re.compile(
 )
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?P<body>(?:[^-]++|-(?!----))*+)(?:-----END [A-Z0-9 ]{1,48}-----)?"
+    r"(?P<body>.*?)(?:-----END [A-Z0-9 ]{1,48}-----|(?=-----)|\Z)",
+    re.DOTALL,
 )
 _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/]{16}")
 _IN_URL = re.compile(r"://[^\s/:@]{0,256}+:(?P<value>[^\s/]{1,256})@[\w\[]")
@@ -50,58 +51,14 @@ _HINT = re.compile(r"pass|pwd|secret|token|key|auth|credential|cookie|sig")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PASSWORDS = ("password", "passwords", "passwd", "passphrase", "passcode")
 _SECRETS = (*_PASSWORDS, "secret", "secrets", "credential", "credentials", "apikey", "authorization", "cookie")
-_KINDS_OF_KEY = frozenset(
-    [
-        "api",
-        "access",
-        "secret",
-        "private",
-        "signing",
-        "encryption",
-        "master",
-        "operator",
-        "license",
-        "auth",
-        "client",
-        "account",
-        "app",
-        "subscription",
-        "ssh",
-        "session",
-        "shared",
-        "admin",
-        "service",
-    ]
+_KIND_OF_KEY = re.compile(
+    "api|access|secret|private|signing|encryption|master|operator|license|auth|client|account|app|subscription|ssh"
+    "|session|shared|admin|service"
 )
 # Tokens that are no secret: a model's, a parser's and a page's.
-_OTHER_TOKENS = frozenset(
-    [
-        "max",
-        "min",
-        "per",
-        "next",
-        "page",
-        "continuation",
-        "pagination",
-        "sync",
-        "cancellation",
-        "cancel",
-        "idempotency",
-        "bos",
-        "eos",
-        "pad",
-        "unk",
-        "sep",
-        "cls",
-        "mask",
-        "stop",
-        "start",
-        "end",
-        "first",
-        "last",
-        "input",
-        "output",
-    ]
+_OTHER_TOKEN = re.compile(
+    "max|min|per|next|page|continuation|pagination|sync|cancellation|cancel|idempotency|bos|eos|pad|unk|sep|cls|mask"
+    "|stop|start|end|first|last|input|output"
 )
 # Words that may follow the telling one, as in `secret_key_base`. Any other, as in `password_file`, is about a secret.
 _TRAILING = frozenset(("value", "base", "string", "hash", "digest", "header", "confirmation", "pem", "prod"))
@@ -112,6 +69,7 @@ _STAND_IN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _CODE = re.compile(r"[A-Za-z_][\w.]*+[(\[]|[A-Za-z_]\w*+(?:\.[A-Za-z_]+)+$|[A-Z][A-Z0-9]*+(?:_[A-Z0-9]++)+$")
+_WORDS = re.compile(r"[a-z]{0,20}+(?:[A-Z][a-z]{2,20}+)*+|[A-Z]{1,15}|\d{1,3}")
 _TERM = re.compile(r"(?i)(?:sha|md|aes|rsa|[hre]s|argon|pbkdf|base|utf|oauth|ed|x|v|u?int)-?\d+[a-z]{0,2}(?:-[a-z]+)*")
 
 
@@ -122,9 +80,9 @@ def is_secret_key(name: str) -> bool:
         words.pop()
     before, last = ["", "", *words][-2:]
     if last == "key":
-        return before in _KINDS_OF_KEY
+        return bool(_KIND_OF_KEY.fullmatch(before))
     if last.endswith("token"):
-        return before not in _OTHER_TOKENS and last.removesuffix("token") not in _OTHER_TOKENS
+        return not (_OTHER_TOKEN.fullmatch(before) or _OTHER_TOKEN.fullmatch(last.removesuffix("token")))
     if last in ("pass", "pwd"):
         return before in ("db", "database", "mysql", "smtp", "admin", "user", "root", "redis") or name in ("pwd", "Pwd")
     return last == "auth" or last.endswith((*_SECRETS, "secretkey", "accesskey", "privatekey"))
@@ -134,12 +92,17 @@ def holds_credential(text: str) -> bool:
     return any(True for _ in credentials_in(text))
 
 
-def masked(text: str) -> str:
-    """The text with each credential replaced by a marker, and all else as it was."""
+def masked(text: str, *, keep_lines: bool = False) -> str:
+    """The text with each credential replaced by a marker, and all else as it was.
+
+    A key may span lines. With `keep_lines`, the lines after it keep their numbers.
+    """
     pieces, shown = [], 0
     for start, end in sorted(credentials_in(text)):
         if start >= shown:
             pieces += [text[shown:start], MASK]
+        if keep_lines:
+            pieces.append("\n" * text.count("\n", max(start, shown), end))
         shown = max(shown, end)
     return "".join([*pieces, text[shown:]])
 
@@ -202,9 +165,6 @@ def _stands_in(value: str) -> bool:
 def _is_words(value: str) -> bool:
     """Words joined as in a name or a sentence, which no random string is."""
     return all(_WORDS.fullmatch(part) for part in re.split(r"[-_/.:]", value.rstrip(":?")))
-
-
-_WORDS = re.compile(r"[a-z]{0,20}+(?:[A-Z][a-z]{2,20}+)*+|[A-Z]{1,15}|\d{1,3}")
 
 
 def _is_opaque(value: str) -> bool:

@@ -2,13 +2,13 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from carnet.contracts.calls import EVERYONE, PEOPLE
 from carnet.contracts.identity import Label
 from carnet.contracts.model import Model, Name, Page, Time
 from carnet.contracts.requests import PROJECT, Paged, Request, Route
-from carnet.contracts.told import Author, Prose
+from carnet.contracts.told import Author, Prose, Statement
 
 DECISIONS = PROJECT + "/decisions"
 DECISION = DECISIONS + "/{id}"
@@ -16,12 +16,6 @@ DECISION = DECISIONS + "/{id}"
 DecisionStatus = Literal["active", "superseded", "archived"]
 
 Priority = Annotated[int, Field(ge=0, le=100)]
-
-
-def _not_empty(text: str) -> str:
-    if not text:
-        raise ValueError("it is empty")
-    return text
 
 
 class DecisionChange(Model):
@@ -49,7 +43,7 @@ class Decision(Model):
 
 class DecisionDraft(Request[Decision]):
     title: Label
-    statement: Annotated[Prose, AfterValidator(_not_empty)] = Field(description="What was decided.")
+    statement: Statement = Field(description="What was decided.")
     rationale: Prose = Field(default="", description="Why.")
 
 

@@ -7,12 +7,13 @@ from pydantic import Field
 
 from carnet.contracts.calls import EVERYONE, PEOPLE
 from carnet.contracts.identity import Label
-from carnet.contracts.memories import Memory, Tags, Wording
+from carnet.contracts.memories import Memory, Tags
 from carnet.contracts.memory_events import MemoryEvent
 from carnet.contracts.model import Model, Name, Strict
 from carnet.contracts.requests import PROJECT, Request, Route
 from carnet.contracts.searchable import MemoryKind
 from carnet.contracts.sources import Lines
+from carnet.contracts.told import Statement
 
 CONSOLIDATION = PROJECT + "/consolidation"
 FindingKind = Literal["contradiction", "stale", "broken_link", "orphan"]
@@ -113,7 +114,7 @@ class GetNotebook(Request[Notebook]):
 class ImportItem(Strict):
     kind: MemoryKind = "note"
     subject: Label | None = None
-    text: Wording
+    text: Statement
     tags: Tags = ()
     source: Lines | None = None
     id: Name | None = Field(default=None, description="The memory that this was exported from. An edit corrects it.")

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
 from carnet.contracts.calls import EVERYONE, OWNERS, PEOPLE
 from carnet.contracts.identity import Label
@@ -11,7 +11,7 @@ from carnet.contracts.model import Model, Name, Page, Time
 from carnet.contracts.requests import PROJECT, Paged, Request, Route
 from carnet.contracts.searchable import MemoryKind, MemoryStatus
 from carnet.contracts.sources import Lines, Source, SourceStatus
-from carnet.contracts.told import Author, Prose
+from carnet.contracts.told import Author, Statement
 
 MEMORIES = PROJECT + "/memories"
 MEMORY = MEMORIES + "/{id}"
@@ -30,15 +30,6 @@ MemoryAction = Literal[
     "source_confirmed",
     "erased",
 ]
-
-
-def _said(text: str) -> str:
-    if not text:
-        raise ValueError("it is empty")
-    return text
-
-
-Wording = Annotated[Prose, AfterValidator(_said)]
 Tags = Annotated[tuple[Annotated[Label, StringConstraints(max_length=64)], ...], Field(max_length=32)]
 
 
@@ -114,7 +105,7 @@ class MemoryErasure(Model):
 
 
 class MemoryDraft(Request[Memory]):
-    text: Wording = Field(description="One statement that makes sense by itself.")
+    text: Statement = Field(description="One statement that makes sense by itself.")
     source: Lines | None = Field(default=None, description="The lines of a synced file that it rests on.")
     at: Time | None = Field(default=None, description="When it became true. Left out, it is now.")
     expires_at: Time | None = Field(default=None, description="When it stops being true.")
@@ -158,7 +149,7 @@ class SuggestPreference(Request[Memory]):
     operation = "memory.suggest_preference"
     route = Route("POST", PROJECT + "/preference-suggestions", EVERYONE)
 
-    text: Wording
+    text: Statement
     session: Name | None = Field(default=None, description="The session that it is written in.")
 
 
@@ -222,11 +213,14 @@ class MemoryEdit(Request[Memory]):
     """A field that is left out stays as it is."""
 
     id: Name
-    text: Wording | None = None
+    text: Statement | None = None
     subject: Label | None = None
     tags: Tags | None = None
     source: Lines | Literal["none"] | None = Field(default=None, description='Other lines, or "none" to cite nothing.')
     expires_at: Time | Literal["never"] | None = None
+
+    def changes_anything(self) -> bool:
+        return any(getattr(self, name) is not None for name in MemoryEdit.model_fields if name != "id")
 
 
 class CorrectMemory(MemoryEdit):

@@ -10,18 +10,26 @@ from carnet.contracts.giving import Checked, Reference
 from carnet.contracts.journal import LAST
 from carnet.contracts.model import Model, Page, Time
 from carnet.contracts.requests import PROJECT, Paged, Request, Route
+from carnet.contracts.workspace_text import cleaned
 
 PREFERENCES = "/v1/me/preferences"
 
 
 def _as_typed(text: str) -> str:
-    """Undo what saving a file did to it, and treat white space alone as nothing."""
-    text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    """White space alone is nothing."""
+    text = cleaned(text)
     return "" if text.isspace() else text
+
+
+def _not_empty(text: str) -> str:
+    if not text:
+        raise ValueError("it is empty")
+    return text
 
 
 # Any constraint makes pydantic refuse a lone surrogate, which could not be stored.
 Prose = Annotated[str, StringConstraints(min_length=0), AfterValidator(_as_typed)]
+Statement = Annotated[Prose, AfterValidator(_not_empty)]
 
 
 class Binding(Model):

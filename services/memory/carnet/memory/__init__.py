@@ -1,1 +1,1 @@
-"""The memory service: what people tell every agent, and the decisions that bind it."""
+"""The memory service: what people tell every agent, facts and notes, a project's files, and search."""

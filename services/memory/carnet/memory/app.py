@@ -48,11 +48,12 @@ async def run(runtime: Runtime, now: Callable[[], datetime] = lambda: datetime.n
     files, ledgers, texts = Files(journal, limits), Ledgers(journal, limits), Texts(journal)
     records = Records(ledgers, Workspace(files))
     drafting, finder = Drafting(records), Finder(bus, runtime.config.memory, records, texts)
-    giving, searching, code = Giving(records, finder), Searching(journal, finder), Code(files, finder)
-    models, linting = Models(bus, runtime.config), Linting(records, now)
+    giving, searching, code = Giving(records, finder), Searching(journal, finder), Code(bus, files, finder)
+    models, linting = Models(bus, runtime.config), Linting(bus, records, now)
     batches = Batches(records, models, now)
     gates = Gates(batches, linting)
-    erasing, note_taker = Erasing(records, batches), NoteTaker(records, models, limits)
+    erasing = Erasing(journal, ledgers, files, batches)
+    note_taker = NoteTaker(journal, ledgers, erasing, models, limits)
 
     async def forget(tenant: str, events: list[Recorded]) -> None:
         """No cache ever serves erased text. This takes it out of an idle replica's memory too."""
@@ -67,17 +68,17 @@ async def run(runtime: Runtime, now: Callable[[], datetime] = lambda: datetime.n
         GuidanceHandlers(standing, giving),
         ToldHandlers(ToldTexts(journal, standing, limits)),
         Decisions(journal, standing, limits),
-        Writing(records, drafting),
+        Writing(bus, records, drafting),
         Reviewing(records, drafting, standing),
         Listing(records),
         searching,
         code,
-        Gathering(records, searching, code),
+        Gathering(bus, records, searching, code),
         giving,
         erasing,
         Consolidating(batches),
         linting,
-        Markdown(records, drafting, batches),
+        Markdown(bus, records, drafting, batches),
     )
     async with (
         models,

@@ -1,37 +1,38 @@
 """Answers questions about code. The symbol index proposes lines, and the synced files confirm and supply them."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from carnet.contracts import code
 from carnet.contracts.calls import Call
 from carnet.contracts.code import CodeMatch, CodeMatches, FindSymbols, Question
+from carnet.contracts.credentials import masked
 from carnet.contracts.degraded import Degraded
 from carnet.contracts.errors import Conflict, NotFound, Unavailable
 from carnet.contracts.search import Search
 from carnet.contracts.settings import ReadTuning
+from carnet.memory.domain.code import bytes_without_text, definition, heading, last_word, lines_holding
 from carnet.memory.domain.fingerprints import lines_of
-from carnet.memory.domain.reading import masked_in_place
 from carnet.memory.search import Finder
 from carnet.memory.workspace import Files
 from carnet.runtime.authorizing import require
+from carnet.runtime.bus import Bus
 from carnet.runtime.dispatch import handler
 
-ITEM_BYTES, LINE_CHARACTERS = 100, 240
 _BEHIND = Degraded(code="symbols_incomplete", detail="Some files have not been parsed yet. Try again soon.")
 _WORDS = Degraded(code="words_only", detail="Without the symbol index, these are lines that hold the name.")
 
 
 @dataclass
 class Code:
+    bus: Bus
     files: Files
     finder: Finder
 
     @handler
     async def outline(self, call: Call, request: code.GetOutline) -> CodeMatches:
-        await require(self.finder.bus, call, "repo.read", request.path)
+        await require(self.bus, call, "repo.read", request.path)
         if request.path not in (await self.files.manifest(call, call.in_project)).files:
             raise NotFound(f"{request.path} is not a synced file of this project.")
         return await self._answer(call, "outline", request.path, request.max_bytes)
@@ -50,7 +51,7 @@ class Code:
 
     async def symbols(self, call: Call, question: Question, names: Sequence[str]) -> CodeMatches:
         """Without their text."""
-        found = await self.finder.bus.ask(call, FindSymbols(question=question, names=tuple(names)))
+        found = await self.bus.ask(call, FindSymbols(question=question, names=tuple(names)))
         files = (await self.files.manifest(call, call.in_project)).files
         current = (
             each for each in found.items if (entry := files.get(each.path)) and entry.listed.content == each.content
@@ -61,14 +62,14 @@ class Code:
 
     async def lines(self, call: Call, path: str) -> list[str]:
         opened = await self.files.open(call, call.in_project, path)
-        return await asyncio.to_thread(lambda: lines_of(masked_in_place(opened.text))) if opened else []
+        return await asyncio.to_thread(lambda: lines_of(masked(opened.text, keep_lines=True))) if opened else []
 
     async def _named(self, call: Call, question: Question, request: code.SymbolRequest) -> CodeMatches:
-        await require(self.finder.bus, call, "repo.read", ".")
+        await require(self.bus, call, "repo.read", ".")
         return await self._answer(call, question, request.name.strip(), request.max_bytes)
 
     async def _answer(self, call: Call, question: Question, name: str, room: int) -> CodeMatches:
-        provider = (await self.finder.bus.ask(call, ReadTuning())).context.engine.provider
+        provider = (await self.bus.ask(call, ReadTuning())).context.engine.provider
         by_words = question in ("definitions", "callers")
         if provider == "off" or (provider == "builtin" and not by_words):
             raise Conflict(f"context.engine.provider is {provider}, and this needs auto.", code="code_intelligence_off")
@@ -78,35 +79,25 @@ class Code:
             if not by_words:
                 raise
             found = await self._words(call, name)
+        return await self._with_text(call, found, question, room)
+
+    async def _with_text(self, call: Call, found: CodeMatches, question: Question, room: int) -> CodeMatches:
         items, path, lines = list[CodeMatch](), "", list[str]()
         for place, match in enumerate(found.items):
-            if (room := room - ITEM_BYTES - len(f"{match.path}{match.name}{match.within}".encode())) <= 0:
+            if (room := room - bytes_without_text(match)) <= 0:
                 break
             if match.path != path:
                 path, lines = match.path, await self.lines(call, match.path)
             whole = lines[match.first_line - 1 : match.last_line]
             if question == "definitions" and match.kind != "words":
-                text = "\n".join(whole).encode()[: room // min(len(found.items) - place, 4)]
+                text = definition(whole, room, len(found.items) - place)
             else:
-                text = (
-                    next((line for line in whole if not line.lstrip().startswith("@")), "")
-                    .strip()[:LINE_CHARACTERS]
-                    .encode()[:room]
-                )
+                text = heading(whole, room)
             room -= len(text)
             items.append(match.model_copy(update={"text": text.decode(errors="ignore")}))
         return CodeMatches(items=items, cut=len(items) < len(found.items), degraded=found.degraded)
 
     async def _words(self, call: Call, name: str) -> CodeMatches:
-        word, project = re.split(r"\.|::", name.removesuffix("()"))[-1].strip() or "?", call.in_project
-        found = await self.finder.find(call, Search(query=word, kinds=("file",), limit=100), [project])
-        whole_word = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)")
-        items = [
-            CodeMatch(path=hit.path, first_line=number, last_line=number, name=word, kind="words")
-            for hit in found.items
-            for number, line in enumerate(hit.text.split("\n"), hit.first_line or 1)
-            if hit.path and whole_word.search(line)
-        ]
-        return CodeMatches(
-            items=sorted(items, key=lambda m: (m.path, m.first_line)), degraded=(_WORDS, *found.degraded)
-        )
+        word = last_word(name)
+        found = await self.finder.find(call, Search(query=word, kinds=("file",), limit=100), [call.in_project])
+        return CodeMatches(items=lines_holding(word, found.items), degraded=(_WORDS, *found.degraded))

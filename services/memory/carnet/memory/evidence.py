@@ -1,30 +1,32 @@
 """What research is given from a project's files and memory."""
 
 import contextlib
-import re
 from dataclasses import dataclass
 from urllib.parse import quote
 
 from carnet.contracts.calls import Call
 from carnet.contracts.errors import Invalid, Unavailable
+from carnet.contracts.memories import Memory
 from carnet.contracts.research import Evidence, FindEvidence, FoundEvidence
 from carnet.contracts.search import Hit, Search
 from carnet.contracts.searchable import memories_stream
 from carnet.contracts.settings import ReadTuning
 from carnet.contracts.sources import HOLDING, Lines
 from carnet.memory.code import Code
+from carnet.memory.domain.code import identifiers_in
+from carnet.memory.domain.messages import messages_stream
 from carnet.memory.records import Records
 from carnet.memory.search.searching import Searching
+from carnet.runtime.bus import Bus
 from carnet.runtime.dispatch import handler
 
 LEAST_RELEVANCE = 0.25
 DEFINITION_LINES, FROM_ONE_FILE = 120, 2
-# A name in backticks, or one that no sentence would hold: with an underscore, an inner capital, a dot or brackets.
-_IDENTIFIER = re.compile(r"(?<=`)[\w.:]+(?=`)|\b\w+(?:_\w*|[a-z][A-Z]\w*|\.\w\w+|(?=\(\)))")
 
 
 @dataclass
 class Gathering:
+    bus: Bus
     records: Records
     searching: Searching
     code: Code
@@ -36,8 +38,8 @@ class Gathering:
 
     async def _in_files(self, call: Call, query: str, limit: int) -> list[Evidence]:
         ranges: list[tuple[str, int, int]] = []
-        provider = (await self.code.finder.bus.ask(call, ReadTuning())).context.engine.provider
-        if provider == "auto" and (names := _IDENTIFIER.findall(query)[:8]):
+        provider = (await self.bus.ask(call, ReadTuning())).context.engine.provider
+        if provider == "auto" and (names := identifiers_in(query)):
             with contextlib.suppress(Unavailable):  # words and meaning still answer
                 found = (await self.code.symbols(call, "definitions", names)).items[: (limit + 1) // 2]
                 ranges += [(m.path, m.first_line, min(m.last_line, m.first_line + DEFINITION_LINES)) for m in found]
@@ -62,30 +64,29 @@ class Gathering:
         )
 
     async def _in_memory(self, call: Call, query: str, limit: int) -> list[Evidence]:
-        found = []
-        for hit in filter(_relevant, (await self.searching.found(call, Search(query=query, limit=30))).items):
-            if memory := hit.memory:
-                if memory.source_status in HOLDING:
-                    home, entry = await self.records.ledgers.find(
-                        call.model_copy(update={"project": hit.project or call.project}), hit.id
-                    )
-                    title = f"A {memory.kind} by {memory.author.name}{'' if memory.verified else ', not reviewed'}"
-                    origin = memories_stream(home), entry.worded
-                    found.append(
-                        Evidence(
-                            uri=f"memory:{hit.id}",
-                            title=f"{title}, {hit.at:%Y-%m-%d}",
-                            text=memory.text or "",
-                            origin=origin,
-                        )
-                    )
-            else:
-                origin = f"messages/{hit.project}/{hit.session}", (hit.index or 0) + 1
-                title = f"Message {hit.index} of {hit.session}, {hit.at:%Y-%m-%d}"
-                found.append(Evidence(uri=f"session:{hit.project}/{hit.id}", title=title, text=hit.text, origin=origin))
-            if len(found) == limit:
-                break
-        return found
+        hits = filter(_relevant, (await self.searching.found(call, Search(query=query, limit=30))).items)
+        sound = [hit for hit in hits if hit.memory is None or hit.memory.source_status in HOLDING][:limit]
+        return [await self._remembered(call, hit, hit.memory) if hit.memory else _said(hit) for hit in sound]
+
+    async def _remembered(self, call: Call, hit: Hit, memory: Memory) -> Evidence:
+        there = call.model_copy(update={"project": hit.project or call.project})
+        home, entry = await self.records.ledgers.find(there, hit.id)
+        reviewed = "" if memory.verified else ", not reviewed"
+        return Evidence(
+            uri=f"memory:{hit.id}",
+            title=f"A {memory.kind} by {memory.author.name}{reviewed}, {hit.at:%Y-%m-%d}",
+            text=memory.text or "",
+            origin=(memories_stream(home), entry.worded),
+        )
+
+
+def _said(hit: Hit) -> Evidence:
+    return Evidence(
+        uri=f"session:{hit.project}/{hit.id}",
+        title=f"Message {hit.index} of {hit.session}, {hit.at:%Y-%m-%d}",
+        text=hit.text,
+        origin=(messages_stream(hit.project or "", hit.session or ""), (hit.index or 0) + 1),
+    )
 
 
 def _relevant(hit: Hit) -> bool:

@@ -12,7 +12,8 @@ from carnet.contracts.memories import Memory
 from carnet.contracts.search import QUERY_CHARACTERS, Hit, Search
 from carnet.contracts.searchable import TENANT_WIDE
 from carnet.memory.domain import giving
-from carnet.memory.domain.ledger import digest
+from carnet.memory.domain.gist import digest
+from carnet.memory.domain.messages import messages_stream
 from carnet.memory.records import Records
 from carnet.memory.search import Finder
 from carnet.memory.search.texts import Place
@@ -91,7 +92,7 @@ class Giving:
         if not ids:
             return []
         places: list[Place] = [
-            (f"messages/{call.in_project}/{session}", int(index) + 1)
+            (messages_stream(call.in_project, session), int(index) + 1)
             for session, index in (each.split("/") for each in ids)
         ]
         await self.finder.texts.head(call)

@@ -32,14 +32,22 @@ class ConsolidationSettings(Block):
 class MemoryTuning(Block):
     """The part that a tenant or a project may override."""
 
-    enabled: bool = Field(default=True, description="False stops giving, learning and indexing.")
-    retrieval_limit: int = Field(default=6, ge=1, le=100, description="The most memories that a turn is given.")
-    give: tuple[Giveable, ...] = Field(default=("facts", "person_notes"), description="What is given unasked.")
+    enabled: bool = Field(
+        default=True,
+        description="False stops giving, learning, indexing and search. Memories can still be written and listed.",
+    )
+    retrieval_limit: int = Field(default=6, ge=1, le=100, description="The most memories for a turn, 1 to 100.")
+    give: tuple[Giveable, ...] = Field(
+        default=("facts", "person_notes"),
+        description="What is given unasked. `agent_notes` and `messages` (of other sessions) add what nobody reviewed.",
+    )
     transcript_indexing: bool = Field(default=True, description="Whether earlier messages can be searched.")
     auto_notes: bool = Field(default=False, description="Whether the note-taker reads the project's sessions.")
     consolidation: ConsolidationSettings = ConsolidationSettings()
     linked_projects: tuple[Name, ...] = Field(
-        default=(), max_length=32, description="Projects that search also looks in, if the key may read them."
+        default=(),
+        max_length=32,
+        description="Projects that search also looks in, if the key may read them. Nothing of theirs is given unasked.",
     )
 
 

@@ -13,7 +13,8 @@ from carnet.contracts.memories import MemoryAction
 from carnet.contracts.record_events import MemoryChanged
 from carnet.contracts.searchable import MemoryFiled, MemoryKind
 from carnet.contracts.told import Author
-from carnet.memory.domain.ledger import Entry, Ledger
+from carnet.memory.domain.entry import Entry
+from carnet.memory.domain.ledger import Ledger
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,7 @@ class Desk:
         return [fact for fact in dict.fromkeys(found) if fact and fact.live(self.now)]
 
     def require_room(self, characters: int, leaving: Sequence[Entry]) -> None:
-        others = sum(fact.gist.characters for fact in self.ledger.core(self.now) if fact.gist and fact not in leaving)
-        if (total := others + characters) > self.limits.core_characters:
+        if (total := self.ledger.core_characters(self.now, leaving) + characters) > self.limits.core_characters:
             raise Invalid(
                 f"text: the facts would take {total:,} characters, and the limit is {self.limits.core_characters:,} "
                 "(limits.coreCharacters). Shorten this one, remove another, or keep it as a note.",

@@ -7,7 +7,7 @@ from carnet.contracts.giving import Recalled, Reference, Validity, Wording
 from carnet.contracts.memories import Memory
 from carnet.contracts.search import Hit
 from carnet.contracts.sources import HOLDING
-from carnet.memory.domain.ledger import digest
+from carnet.memory.domain.gist import digest
 from carnet.retrieval.words import key_terms
 
 RELEVANCE_FLOOR = 0.4

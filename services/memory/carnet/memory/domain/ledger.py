@@ -1,102 +1,14 @@
 """What is known of one project's facts and notes. It holds digests, and no words but those of the core."""
 
-import hashlib
-import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
 
-from carnet.contracts.memories import Quote
 from carnet.contracts.record_events import MemoryChanged, MemoryCited, MemoryQuoted, MemoryWritten, ReasonWeighed
-from carnet.contracts.searchable import MemoryFiled, MemoryKind, MemoryStatus, MemoryWorded
+from carnet.contracts.searchable import MemoryFiled, MemoryKind, MemoryWorded
 from carnet.contracts.streams import Recorded
-from carnet.memory.domain.learning.pages import LINK
-from carnet.memory.domain.likeness import Likeness, likeness
-from carnet.retrieval.documents import tag_term
-
-
-def digest(text: str) -> bytes:
-    """The same for texts that differ only in case and spacing. It is never stored, so an erasure leaves none."""
-    plain = " ".join(unicodedata.normalize("NFC", text.casefold()).split())
-    return hashlib.blake2b(plain.encode(), digest_size=16).digest()
-
-
-class Gist(NamedTuple):
-    """What the rules need of a memory's words."""
-
-    subject: bytes | None
-    text: bytes
-    characters: int
-    tags: tuple[str, ...]
-    likeness: Likeness
-    names: tuple[bytes, ...]
-    """What a [[link]] may call it: its subject and its tags."""
-    links: tuple[bytes, ...]
-
-    @classmethod
-    def of(cls, words: MemoryWorded) -> "Gist":
-        subject = digest(words.subject) if words.subject else None
-        names, links = (*filter(None, [subject]), *map(digest, words.tags)), (*map(digest, LINK.findall(words.text)),)
-        tags = tuple(map(tag_term, words.tags))
-        return cls(subject, digest(words.text), len(words.text), tags, likeness(words.text), names, links)
-
-
-@dataclass(slots=True)
-class Claim:
-    """A time for which a memory was said to be true. Where claims on a subject overlap, the later one holds."""
-
-    kind: MemoryKind
-    since: datetime
-    version: int
-    until: datetime | None = None
-
-
-@dataclass(slots=True, eq=False)
-class Entry:
-    id: str
-    worded: int
-    place: int
-    written: MemoryWritten
-    gist: Gist | None
-    """None when the words cannot be read."""
-    verified: bool
-    unattended: bool
-    changes: list[int]
-    """The versions of the events that make its history."""
-    at: datetime
-    kind: MemoryKind = "note"
-    status: MemoryStatus = "removed"
-    session: str | None = None
-    expires_at: datetime | None = None
-    words: MemoryWorded | None = None
-    cited: MemoryCited | None = None
-    citations: tuple[int, ...] = ()
-    claims: list[Claim] = field(default_factory=list)
-    confirmations: int = 0
-    replaced_by: str | None = None
-    admitted: bool = True
-    """False if it was a proposal when it last stood."""
-    dismissed: bool = False
-    """A person removed or rejected it."""
-    restored: bool = False
-    quote: Quote | None = None
-    derived: tuple["Entry", ...] = ()
-    family: list["Entry"] | None = None
-    """It and all that are linked to it by corrections."""
-
-    def expired(self, now: datetime) -> bool:
-        return self.expires_at is not None and self.expires_at <= now
-
-    def live(self, now: datetime) -> bool:
-        return self.status == "active" and self.gist is not None and not self.expired(now)
-
-    def last_claimed(self) -> datetime:
-        return max((claim.since for claim in self.claims), default=self.at)
-
-    def claim_at(self, time: datetime) -> Claim | None:
-        covering = (c for c in self.claims if c.since <= time and (c.until is None or time < c.until))
-        return max(covering, key=lambda claim: (claim.since, claim.version), default=None)
+from carnet.memory.domain.entry import Claim, Entry
+from carnet.memory.domain.gist import Gist
 
 
 @dataclass
@@ -127,6 +39,7 @@ class Ledger:
     history: list[tuple[int, Entry]] = field(default_factory=list)
     """Each writing and change, with its version."""
     _words: MemoryWorded | None = None
+    """Those of the last event, for the writing that follows it."""
 
     def holder(self, session: str | None, kind: MemoryKind, subject: bytes | None) -> Entry | None:
         return self.holders.get((session, kind, subject)) if subject else None
@@ -139,6 +52,9 @@ class Ledger:
 
     def core(self, now: datetime) -> list[Entry]:
         return [entry for entry in self.facts.values() if entry.live(now)]
+
+    def core_characters(self, now: datetime, leaving: Collection[Entry] = ()) -> int:
+        return sum(fact.gist.characters for fact in self.core(now) if fact.gist and fact not in leaving)
 
     def held_at(self, entry: Entry, time: datetime) -> bool:
         if not (entry.gist and entry.status != "erased" and (own := entry.claim_at(time))) or entry.expired(time):
@@ -168,9 +84,10 @@ def evolve(ledger: Ledger, recorded: Recorded) -> Ledger:
             ledger.quoting.setdefault(quote.session, []).append((quote.index, entry))
             ledger.noticed.add((quote.session, quote.index, entry.gist.text if entry.gist else b""))
         case MemoryChanged() if entry := ledger.by_id.get(event.id):
-            _change(entry, event, recorded.version)
+            entry.apply(event, recorded.version)
             ledger.history.append((recorded.version, entry))
-            ledger.confirmed += [(recorded.version, entry)] if event.action == "confirmed" else []
+            if event.action == "confirmed":
+                ledger.confirmed.append((recorded.version, entry))
             _vouch(ledger, entry)
         case MemoryFiled() if entry := ledger.by_id.get(event.id):
             _file(ledger, entry, event)
@@ -182,9 +99,19 @@ def evolve(ledger: Ledger, recorded: Recorded) -> Ledger:
 
 def _enter(ledger: Ledger, written: MemoryWritten, words: MemoryWorded | None, recorded: Recorded) -> None:
     gist, version = Gist.of(words) if words else None, recorded.version
-    marks = written.verified, written.unattended
-    entry = Entry(written.id, version - 1, len(ledger.entries), written, gist, *marks, [version], recorded.at)
-    entry.words, entry.admitted = words, written.holds_from is not None
+    entry = Entry(
+        id=written.id,
+        worded=version - 1,
+        place=len(ledger.entries),
+        written=written,
+        gist=gist,
+        words=words,
+        verified=written.verified,
+        unattended=written.unattended,
+        admitted=written.holds_from is not None,
+        changes=[version],
+        at=recorded.at,
+    )
     if written.holds_from:
         entry.claims.append(Claim("note", written.holds_from, version))
     if before := ledger.by_id.get(written.corrects or ""):
@@ -196,28 +123,12 @@ def _enter(ledger: Ledger, written: MemoryWritten, words: MemoryWorded | None, r
     ledger.history.append((version, entry))
     ledger.by_id[entry.id] = ledger.by_wording[entry.worded] = entry
     if gist:
-        ledger.by_text.setdefault((gist.subject, gist.text), []).append(entry)
+        ledger.by_text.setdefault(gist.wording, []).append(entry)
         ledger.by_shape.setdefault(gist.likeness.shape, []).append(entry)
         for frame in gist.likeness.frames:
             ledger.by_frame.setdefault(frame, []).append(entry)
         if gist.subject:
             ledger.by_subject.setdefault(gist.subject, []).append(entry)
-
-
-def _change(entry: Entry, change: MemoryChanged, version: int) -> None:
-    entry.changes.append(version)
-    if change.action in ("removed", "rejected", "restored"):
-        entry.dismissed = change.action != "restored" and change.by_person
-    elif change.by_person and change.action in ("confirmed", "approved", "promoted"):
-        entry.verified, entry.unattended = True, False
-    entry.restored |= change.action == "restored"
-    entry.confirmations += change.action == "confirmed"
-    entry.replaced_by = change.replaced_by or entry.replaced_by
-    if change.holds_from:
-        entry.claims.append(Claim(entry.kind, change.holds_from, version))
-    if change.holds_until:
-        for claim in entry.claims:
-            claim.until = claim.until or change.holds_until
 
 
 def _vouch(ledger: Ledger, entry: Entry) -> None:

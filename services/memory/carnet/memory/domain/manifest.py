@@ -1,7 +1,7 @@
 """The files that a workspace holds now, and how a sync changes them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -14,6 +14,7 @@ from carnet.contracts.told import Author
 from carnet.contracts.workspace import File
 from carnet.contracts.workspace_events import ContentsCounted, FilesListed, Listed, RulesFileReviewed
 from carnet.contracts.workspace_text import FILE_BYTES, cleaned, content_hash, is_key_file
+from carnet.memory.domain.erasing import erasure
 from carnet.memory.domain.fingerprints import count_lines
 
 _PATH_LIKE = re.compile(r"[\w.@+/-]+")
@@ -141,11 +142,3 @@ def erase(manifest: Manifest, project: str) -> list[PayloadsErased]:
         return []
     contents = erasure(contents_stream(project), range(1, manifest.contents + 1))
     return [*contents, *erasure(files_stream(project), manifest.with_text)]
-
-
-def erasure(stream: str, versions: Iterable[int]) -> list[PayloadsErased]:
-    ranges: list[tuple[int, int]] = []
-    for version in sorted(versions):
-        first = ranges.pop()[0] if ranges and ranges[-1][1] == version - 1 else version
-        ranges.append((first, version))
-    return [PayloadsErased(stream=stream, versions=ranges)] if ranges else []

@@ -4,9 +4,8 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from carnet.contracts.credentials import MASK, credentials_in
+from carnet.contracts.credentials import masked
 from carnet.contracts.errors import Invalid
-from carnet.contracts.model import JsonObject
 from carnet.contracts.sources import Source
 from carnet.contracts.workspace import FileLines, ReadFile
 from carnet.contracts.workspace_events import LinesRead, Listed
@@ -23,7 +22,7 @@ def excerpt(listed: Listed, text: str, request: ReadFile) -> FileLines:
         raise Invalid("last_line: comes before first_line")
     if first > max(listed.lines, 1):
         raise Invalid(f"first_line: the file has only {listed.lines:,} lines")
-    wanted = lines_of(masked_in_place(text))[first - 1 : request.last_line]
+    wanted = lines_of(masked(text, keep_lines=True))[first - 1 : request.last_line]
     whole = "".join(f"{line}\n" for line in wanted).encode()
     fitting = whole.rfind(b"\n", 0, request.max_bytes) + 1
     cut = bool(wanted) and not fitting
@@ -40,34 +39,12 @@ def excerpt(listed: Listed, text: str, request: ReadFile) -> FileLines:
     )
 
 
-def masked_in_place(text: str) -> str:
-    """A key may span lines, and the lines after it must keep their numbers."""
-    pieces, shown = list[str](), 0
-    for start, end in sorted(credentials_in(text)):
-        if end > shown:
-            pieces += [text[shown:start], MASK * (start >= shown), "\n" * text.count("\n", max(start, shown), end)]
-            shown = end
-    return "".join(pieces) + text[shown:]
-
-
 def covers(reads: Iterable[LinesRead], source: Source) -> bool:
     reached = source.first_line - 1
     for read in sorted(reads, key=lambda each: each.first_line):
         if read.first_line <= reached + 1:
             reached = max(reached, read.last_line)
     return reached >= source.last_line
-
-
-def opens_turn(message: JsonObject) -> bool:
-    """A person's message does. In Anthropic's format, tool results come under the user's role too."""
-    return message.get("role") == "user" and not _blocks(message.get("content"), "tool_result")
-
-
-def tool_results(message: JsonObject) -> list[str]:
-    content = message.get("content")
-    if message.get("role") == "tool":
-        return [_text(content)]
-    return [_text(block.get("content")) for block in _blocks(content, "tool_result")]
 
 
 def shows(results: Iterable[str], file_text: str, source: Source) -> bool:
@@ -98,14 +75,3 @@ def _readings(result: str) -> Iterator[str]:
             yield value
         elif isinstance(value, dict | list):
             waiting += value.values() if isinstance(value, dict) else value
-
-
-def _blocks(content: object, kind: str) -> list[JsonObject]:
-    blocks = content if isinstance(content, list) else []
-    return [block for block in blocks if isinstance(block, dict) and block.get("type") == kind]
-
-
-def _text(content: object) -> str:
-    if isinstance(content, str):
-        return content
-    return "\n".join(text for block in _blocks(content, "text") if isinstance(text := block.get("text"), str))

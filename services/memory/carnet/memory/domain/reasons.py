@@ -9,7 +9,7 @@ from carnet.contracts.events import Event
 from carnet.contracts.record_events import ReasonWeighed
 from carnet.contracts.searchable import MemoryWorded
 from carnet.memory.domain.filing import Desk
-from carnet.memory.domain.ledger import digest
+from carnet.memory.domain.gist import digest
 from carnet.memory.domain.writing import Draft, write
 from carnet.retrieval.words import key_terms
 

@@ -1,21 +1,22 @@
 """What becomes of a memory once it is written. Each of these changes counts from now."""
 
-from collections.abc import Iterable
-
 from carnet.contracts.errors import Conflict, Forbidden, Invalid
-from carnet.contracts.events import Event, PayloadsErased
+from carnet.contracts.events import Event
 from carnet.contracts.memories import MemoryAction
 from carnet.contracts.record_events import MemoryCited
 from carnet.contracts.searchable import MemoryStatus
 from carnet.contracts.sources import HOLDING, SourceCheck, SourceStatus
+from carnet.memory.domain.entry import Entry
 from carnet.memory.domain.filing import Desk, Hand, filed
-from carnet.memory.domain.ledger import Entry, Gist
-from carnet.memory.domain.writing import Draft, admit, must_wait, record
+from carnet.memory.domain.gist import Gist
+from carnet.memory.domain.writing import Draft, admit, must_wait, record, refuse_what_was_dismissed
 
 
 def correct(entry: Entry, draft: Draft, desk: Desk) -> list[Event]:
     require_status(entry, "active", "proposed")
-    require_own(entry, desk)
+    _require_own(entry, desk.hand)
+    if draft.gist.wording != _gist(entry).wording:
+        refuse_what_was_dismissed(draft, desk)
     rivals = [entry, *desk.rivals(draft.session, draft.kind, draft.gist.subject)]
     if must_wait(draft, rivals, desk):
         return [*record(draft, "proposed", desk.now, desk, entry.id), *desk.replacing([entry], draft.id, desk.now)]
@@ -62,7 +63,7 @@ def unsound(cited: MemoryCited | None, status: SourceStatus) -> Conflict | None:
 def adopt(entry: Entry, desk: Desk) -> list[Event]:
     """An approved suggestion lives on in its person's preferences."""
     require_status(entry, "proposed")
-    _require_meant_for(entry, desk)
+    require_meant_for(entry, desk.hand)
     return [desk.changed(entry.id, "approved"), filed(entry, status="replaced")]
 
 
@@ -70,13 +71,13 @@ def reject(entry: Entry, desk: Desk) -> list[Event]:
     if entry.status == "rejected":
         return []
     require_status(entry, "proposed")
-    _require_meant_for(entry, desk)
+    require_meant_for(entry, desk.hand)
     return [desk.changed(entry.id, "rejected"), filed(entry, status="rejected")]
 
 
 def remove(entry: Entry, desk: Desk) -> list[Event]:
     """What it had replaced stays replaced."""
-    require_own(entry, desk)
+    _require_own(entry, desk.hand)
     if entry.status in ("removed", "erased"):
         return []
     return [desk.changed(entry.id, "removed", holds_until=desk.now), filed(entry, status="removed")]
@@ -85,6 +86,7 @@ def remove(entry: Entry, desk: Desk) -> list[Event]:
 def restore(entry: Entry, desk: Desk) -> list[Event]:
     """A proposal comes back as a proposal, and so does a note whose subject the core has taken since."""
     require_attended(desk.hand)
+    require_meant_for(entry, desk.hand)
     if entry.status in ("active", "proposed"):
         return []
     gist = _gist(entry)
@@ -94,7 +96,7 @@ def restore(entry: Entry, desk: Desk) -> list[Event]:
             raise Conflict("The core has a fact on its subject, and it cannot be proposed.", code="unattended")
         return [desk.changed(entry.id, "restored"), filed(entry, status="proposed")]
     kin = [other for other in entry.family or () if other.status == "active"]
-    twins = desk.ledger.by_text[gist.subject, gist.text]
+    twins = desk.ledger.by_text[gist.wording]
     kin += (t for t in twins if (t.status, t.kind, t.session) == ("active", entry.kind, entry.session))
     rivals = [*kin, *desk.rivals(entry.session, entry.kind, gist.subject)]
     if entry.kind == "fact":
@@ -113,10 +115,6 @@ def unmerge(entry: Entry, desk: Desk) -> list[Event]:
     return [desk.changed(entry.id, "restored", holds_from=desk.now), filed(entry, status="active")]
 
 
-def with_derived(entries: Iterable[Entry]) -> list[Entry]:
-    return list(dict.fromkeys(each for entry in entries for each in (entry, *entry.derived)))
-
-
 def confirm_source(entry: Entry, cited: MemoryCited | None, check: SourceCheck, desk: Desk) -> list[Event]:
     require_attended(desk.hand)
     require_status(entry, "active", "proposed")
@@ -128,17 +126,6 @@ def confirm_source(entry: Entry, cited: MemoryCited | None, check: SourceCheck, 
     return [desk.changed(entry.id, "source_confirmed"), cited.model_copy(update={"source": check.moved_to})]
 
 
-def hide(entries: Iterable[Entry], desk: Desk) -> list[Event]:
-    pending = (entry for entry in entries if entry.status != "erased")
-    return [event for entry in pending for event in (desk.changed(entry.id, "erased"), filed(entry, status="erased"))]
-
-
-def blank(entries: Iterable[Entry], stream: str) -> list[Event]:
-    versions = (version for e in entries for version in (*([e.worded] if e.gist else []), *e.citations))
-    ranges = [(version, version) for version in sorted(versions)]
-    return [PayloadsErased(stream=stream, versions=ranges)] if ranges else []
-
-
 def require_status(entry: Entry, *wanted: MemoryStatus) -> None:
     if entry.status not in wanted:
         raise Conflict(
@@ -146,9 +133,9 @@ def require_status(entry: Entry, *wanted: MemoryStatus) -> None:
         )
 
 
-def require_own(entry: Entry, desk: Desk) -> None:
-    if not desk.hand.vouches and (entry.verified or entry.written.author.id != desk.hand.author.id):
-        raise Forbidden("An agent or unattended work may change only what it wrote and no person has stood behind.")
+def require_meant_for(entry: Entry, hand: Hand) -> None:
+    if entry.suggested_to_another(hand.author.person):
+        raise Forbidden("This preference was suggested to someone else, and only they can answer.")
 
 
 def require_attended(hand: Hand) -> None:
@@ -166,11 +153,12 @@ def _gist(entry: Entry) -> Gist:
     return entry.gist
 
 
+def _require_own(entry: Entry, hand: Hand) -> None:
+    require_meant_for(entry, hand)
+    if not hand.vouches and (entry.verified or entry.written.author.id != hand.author.id):
+        raise Forbidden("An agent or unattended work may change only what it wrote and no person has stood behind.")
+
+
 def _require_unexpired(entry: Entry, desk: Desk) -> None:
     if entry.expired(desk.now):
         raise Conflict("expires_at: the memory has expired. Write it again, with a later expiry.", code="expired")
-
-
-def _require_meant_for(entry: Entry, desk: Desk) -> None:
-    if entry.written.preference and entry.written.author.person != desk.hand.author.person:
-        raise Forbidden("This preference was suggested to someone else, and only they can answer.")

@@ -4,7 +4,7 @@ from carnet.contracts.config.limits import Limits
 from carnet.contracts.errors import Conflict, TooLarge
 from carnet.contracts.memory_events import TextTold
 from carnet.contracts.streams import Recorded
-from carnet.contracts.told import Told
+from carnet.contracts.told import Author, Told
 
 
 def version_in(recorded: Recorded) -> Told:
@@ -26,3 +26,11 @@ def tell(new: TextTold, expected_version: int | None, current: Told, limits: Lim
             version=current.version,
         )
     return [new]
+
+
+def add_line(line: str, author: Author, current: Told, limits: Limits) -> list[TextTold]:
+    """A line that stands already is not added again."""
+    if f"\n{line.strip()}\n" in f"\n{current.text}\n":
+        return []
+    longer = f"{current.text.rstrip()}\n{line.strip()}".lstrip("\n")
+    return tell(TextTold(text=longer, author=author), None, current, limits)

@@ -11,8 +11,9 @@ from carnet.contracts.memories import Quote
 from carnet.contracts.record_events import MemoryCited, MemoryQuoted, MemoryWritten
 from carnet.contracts.searchable import MemoryFiled, MemoryKind, MemoryStatus, MemoryWorded
 from carnet.contracts.sources import Source
+from carnet.memory.domain.entry import Entry
 from carnet.memory.domain.filing import Desk, filed
-from carnet.memory.domain.ledger import Entry, Gist
+from carnet.memory.domain.gist import Gist
 
 # A caller's "now" is not the future just because its clock runs a little ahead.
 CLOCK_DRIFT = timedelta(seconds=5)
@@ -56,7 +57,7 @@ def write(draft: Draft, desk: Desk) -> list[Event]:
         raise Invalid("propose: what is written unattended cannot be proposed.", code="unattended")
     if same := _repeated(draft, desk):
         return _confirm(same, draft, at, desk)
-    _refuse_what_was_dismissed(draft, desk)
+    refuse_what_was_dismissed(draft, desk)
     rivals = desk.rivals(draft.session, draft.kind, draft.gist.subject)
     later = _later(rivals, draft, desk)
     if must_wait(draft, [] if later else rivals, desk):
@@ -139,7 +140,7 @@ def _same_words(draft: Draft, desk: Desk) -> list[Entry]:
     whose = desk.hand.author.person if draft.preference else None
     return [
         entry
-        for entry in reversed(desk.ledger.by_text.get((draft.gist.subject, draft.gist.text), ()))
+        for entry in reversed(desk.ledger.by_text.get(draft.gist.wording, ()))
         if entry.session == draft.session
         and whose == (entry.written.author.person if entry.written.preference else None)
         and draft.kind in ("note", entry.kind)
@@ -172,7 +173,7 @@ def _cites_anew(cited: MemoryCited, draft: Draft) -> bool:
     return cited.source != draft.source or (cited.edited_in_turn and not draft.edited_in_turn)
 
 
-def _refuse_what_was_dismissed(draft: Draft, desk: Desk) -> None:
+def refuse_what_was_dismissed(draft: Draft, desk: Desk) -> None:
     if not desk.hand.vouches and (same := next((e for e in _same_words(draft, desk) if e.dismissed), None)):
         raise Conflict(
             f"text: a person {same.status} this very memory, and only a person can bring it back.",

@@ -11,9 +11,10 @@ from carnet.contracts.settings import ReadTuning
 from carnet.contracts.streams import Write
 from carnet.memory.domain import reviewing
 from carnet.memory.domain.filing import Desk, Hand
-from carnet.memory.domain.learning import consolidating as rules
-from carnet.memory.learning import noting
-from carnet.memory.learning.batches import Batches, progress_stream
+from carnet.memory.domain.learning import noting
+from carnet.memory.domain.learning.consolidating import undoing
+from carnet.memory.domain.learning.progress import confirmed_between, finished, next_run, notes_between, progress_stream
+from carnet.memory.learning.batches import Batches
 from carnet.runtime.aggregates import Aggregates
 from carnet.runtime.dispatch import handler
 
@@ -36,9 +37,9 @@ class Consolidating:
         runs = [each.run for each in reversed(progress.runs.values())]
         return LearningStatus(
             note_taker=taken.model_copy(update={"enabled": tuning.enabled and tuning.auto_notes}),
-            pending_notes=len(rules.notes_between(ledger, progress.watermark, ledger.version)),
-            pending_confirmations=len(rules.confirmed_between(ledger, progress.watermark, ledger.version)),
-            next_run=rules.next_run(progress, ledger, tuning.consolidation, now) if tuning.enabled else None,
+            pending_notes=len(notes_between(ledger, progress.watermark, ledger.version)),
+            pending_confirmations=len(confirmed_between(ledger, progress.watermark, ledger.version)),
+            next_run=next_run(progress, ledger, tuning.consolidation, now) if tuning.enabled else None,
             tokens=progress.tokens,
             runs=[run for place, run in enumerate(runs) if place < SHOWN_RUNS or run.status == "skipped"],
             linted_at=progress.linted_at,
@@ -63,11 +64,11 @@ class Consolidating:
     async def undo(self, call: Call, request: learning.UndoConsolidation) -> Consolidation:
         call, project, hand = call.unkeyed(), call.in_project, Hand.of(call.actor)
         reviewing.require_attended(hand)
-        ran = rules.finished(await self.batches.progress_of(call), request.id)
+        ran = finished(await self.batches.progress_of(call), request.id)
         undone = Write(progress_stream(project), None, [learning.BatchUndone(run=request.id)])
 
         def decide(desk: Desk) -> list[Event | Write]:
-            return [*rules.undoing(ran, desk), undone]
+            return [*undoing(ran, desk), undone]
 
         await self._ledgers.change(call, project, hand, decide)
         return ran.run.model_copy(update={"status": "undone"})

@@ -11,8 +11,8 @@ from carnet.contracts.errors import CarnetError
 from carnet.contracts.searchable import TENANT_WIDE
 from carnet.contracts.settings import ReadTuning
 from carnet.contracts.streams import Write
-from carnet.memory.domain.learning import consolidating as rules
-from carnet.memory.learning.batches import Batches, progress_stream
+from carnet.memory.domain.learning.progress import lint_is_due, next_run, progress_stream
+from carnet.memory.learning.batches import Batches
 from carnet.memory.learning.linting import Linting
 from carnet.runtime.errands import heads
 
@@ -51,7 +51,7 @@ class Gates:
 
         async def due() -> bool:
             ledger, now = await batches.records.ledgers.of(call, call.in_project), batches.now()
-            start = rules.next_run(await batches.progress_of(call), ledger, settings, now)
+            start = next_run(await batches.progress_of(call), ledger, settings, now)
             return start is not None and start <= now
 
         async def catch_up() -> None:
@@ -61,7 +61,7 @@ class Gates:
         # The lint waits until nothing is pending, and is left to the replica that has the lease.
         if await due() and (not await batches.alone(call, catch_up) or await due()):
             return
-        if rules.lint_is_due(await batches.progress_of(call), settings, batches.now()):
+        if lint_is_due(await batches.progress_of(call), settings, batches.now()):
             counts = (await self.linting.lint(call, learning.LintMemories(limit=1))).counts
             linted = learning.MemoriesLinted(at=batches.now(), counts=counts)
             await batches.journal.append(call, Write(progress_stream(call.in_project), None, [linted]))

@@ -12,12 +12,14 @@ from carnet.contracts.searchable import MemoryWorded
 from carnet.contracts.settings import ReadTuning
 from carnet.memory.domain import reviewing
 from carnet.memory.domain.filing import Hand
+from carnet.memory.domain.learning import summaries
 from carnet.memory.domain.learning.pages import notebook
 from carnet.memory.domain.writing import Draft, write
 from carnet.memory.learning.batches import Batches
 from carnet.memory.records import Records
 from carnet.memory.records.drafting import Drafting
 from carnet.runtime.authorizing import require
+from carnet.runtime.bus import Bus
 from carnet.runtime.dispatch import handler
 
 SHOWN_AT_ONCE = 500
@@ -25,30 +27,28 @@ SHOWN_AT_ONCE = 500
 
 @dataclass
 class Markdown:
+    bus: Bus
     records: Records
     drafting: Drafting
     batches: Batches
 
     @handler
     async def pages(self, call: Call, request: learning.GetNotebook) -> Notebook:
-        project, bus, now = call.in_project, self.records.ledgers.journal.bus, self.batches.now()
-        lines = (await bus.ask(call, ReadTuning())).memory.consolidation.digest_lines
+        project, now = call.in_project, self.batches.now()
+        lines = (await self.bus.ask(call, ReadTuning())).memory.consolidation.digest_lines
         live = [e for e in (await self.records.ledgers.of(call, project)).entries if e.live(now) and e.session is None]
         memories: list[Memory] = []
         for start in range(0, len(live), SHOWN_AT_ONCE):
             memories += await self.records.show(call, project, live[start : start + SHOWN_AT_ONCE])
-        progress = await self.batches.progress_of(call)
-        kept = (each for each in reversed(progress.summaries.values()) if progress.runs[each.run].run.status == "done")
-        summaries = [line for each in kept for line in each.lines]
-        return Notebook(
-            pages=await asyncio.to_thread(notebook, [each for each in memories if each.text], summaries, lines)
-        )
+        readable = [each for each in memories if each.text]
+        summarized = summaries.standing(await self.batches.progress_of(call))
+        return Notebook(pages=await asyncio.to_thread(notebook, readable, summarized, lines))
 
     @handler
     async def take_in(self, call: Call, request: learning.ImportMemories) -> ImportOutcomes:
         call, outcomes, seen = call.unkeyed(), [], set[object]()
         if not request.preview:
-            await require(self.records.ledgers.journal.bus, call, "memory.create", call.in_project)
+            await require(self.bus, call, "memory.create", call.in_project)
         for item in request.items:
             try:
                 outcomes.append(await self._item(call, item, seen, preview=request.preview))
@@ -59,7 +59,7 @@ class Markdown:
     async def _item(self, call: Call, item: ImportItem, seen: set[object], *, preview: bool) -> Imported:
         project, hand = call.in_project, Hand.of(call.actor)
         draft = Draft(new_id(), item.kind, MemoryWorded(subject=item.subject, text=item.text, tags=item.tags))
-        ledger, words = await self.records.ledgers.of(call, project), (draft.gist.subject, draft.gist.text)
+        ledger, words = await self.records.ledgers.of(call, project), draft.gist.wording
         before = ledger.by_id.get(item.id or "")
         if words in ledger.by_text or words in seen or (before and before.status != "active"):
             return Imported(outcome="known")

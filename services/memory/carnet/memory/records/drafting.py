@@ -9,8 +9,8 @@ from carnet.contracts.memories import Memory, MemoryEdit
 from carnet.contracts.searchable import MemoryKind, MemoryWorded
 from carnet.contracts.sources import Lines
 from carnet.memory.domain import reviewing
+from carnet.memory.domain.entry import Entry
 from carnet.memory.domain.filing import Hand
-from carnet.memory.domain.ledger import Entry
 from carnet.memory.domain.screening import lines_missing, lines_unread, screen
 from carnet.memory.domain.writing import Draft
 from carnet.memory.records.reading import Records

@@ -10,8 +10,9 @@ from carnet.contracts.events import Event
 from carnet.contracts.journal import Span
 from carnet.contracts.searchable import TENANT_WIDE, memories_stream
 from carnet.contracts.streams import Recorded, Write
+from carnet.memory.domain.entry import Entry
 from carnet.memory.domain.filing import Desk, Hand, no_such
-from carnet.memory.domain.ledger import Entry, Ledger, evolve
+from carnet.memory.domain.ledger import Ledger, evolve
 from carnet.runtime.aggregates import Aggregates, Changed
 from carnet.runtime.journal import Journal
 

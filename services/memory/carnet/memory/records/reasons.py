@@ -28,10 +28,8 @@ class Reasons:
                     await self._weigh(call, recorded, reason)
 
     async def _weigh(self, call: Call, recorded: Recorded, reason: ApprovalExplained) -> None:
-        hand, journal = (
-            Hand(Author(id=recorded.actor, name=reason.name, person=reason.person), True),
-            self.ledgers.journal,
-        )
+        journal = self.ledgers.journal
+        hand = Hand(Author(id=recorded.actor, name=reason.name, person=reason.person), person=True)
         (life,) = await journal.read(call, [Span(stream=recorded.stream)])
         described = [each.event for each in life.events if isinstance(each.event, EffectDescribed)]
         if not described:  # erased since it was read

@@ -5,20 +5,16 @@ from dataclasses import dataclass
 
 from carnet.contracts import memories
 from carnet.contracts.calls import Call
-from carnet.contracts.events import Event, PayloadsErased
-from carnet.contracts.memories import Memory, MemoryAction, MemoryErasure
-from carnet.contracts.memory_events import TextTold
-from carnet.contracts.searchable import MemoryFiled, memories_stream
+from carnet.contracts.events import Event
+from carnet.contracts.memories import Memory, MemoryAction
 from carnet.contracts.sources import SourceCheck
-from carnet.contracts.streams import Write
 from carnet.memory.domain import reviewing
+from carnet.memory.domain.entry import Entry
 from carnet.memory.domain.filing import Desk, Hand
-from carnet.memory.domain.ledger import Entry
 from carnet.memory.domain.standing import Standing, preferences_stream
-from carnet.memory.domain.told import tell
+from carnet.memory.domain.told import add_line
 from carnet.memory.records.drafting import Drafting
 from carnet.memory.records.reading import Records
-from carnet.memory.records.writing import is_edit
 from carnet.runtime.aggregates import Aggregates
 from carnet.runtime.dispatch import handler
 
@@ -57,22 +53,7 @@ class Reviewing:
             call, shown.id, lambda now, desk: reviewing.confirm_source(now, seen.cited, check, desk)
         )
 
-    @handler
-    async def erase(self, call: Call, request: memories.EraseMemory) -> MemoryErasure:
-        home, _ = await self.records.ledgers.find(call, request.id)
-
-        def decide(desk: Desk) -> list[Event]:
-            entries = reviewing.with_derived([desk.entry(request.id)])
-            return [*reviewing.hide(entries, desk), *reviewing.blank(entries, memories_stream(home))]
-
-        changed = await self.records.ledgers.change(call, home, Hand.of(call.actor), decide)
-        blanked = sum(len(each.event.versions) for each in changed.events if isinstance(each.event, PayloadsErased))
-        hidden = sum(isinstance(each.event, MemoryFiled) for each in changed.events)
-        return MemoryErasure(id=request.id, memories=hidden, sources=max(blanked - hidden, 0))
-
-    async def _decide(
-        self, call: Call, memory_id: str, rule: Callable[[Entry, Desk], Sequence[Event | Write]]
-    ) -> Memory:
+    async def _decide(self, call: Call, memory_id: str, rule: Callable[[Entry, Desk], Sequence[Event]]) -> Memory:
         home, _ = await self.records.ledgers.find(call, memory_id)
         return await self.records.change(call, home, lambda desk: rule(desk.entry(memory_id), desk), about=memory_id)
 
@@ -82,19 +63,18 @@ class Reviewing:
         reviewing.require_attended(Hand.of(call.actor))
         _, entry, shown = await self.records.find(call, request.id)
         reviewing.require_status(entry, "proposed" if action == "approved" else "active")
-        edited = await self.drafting.edited(call, entry, shown, request, "fact") if is_edit(request) else None
+        edited = await self.drafting.edited(call, entry, shown, request, "fact") if request.changes_anything() else None
         if entry.written.preference:
-            return await self._adopt(call, shown.id, edited.words.text if edited else shown.text or "")
+            return await self._adopt(call, entry, edited.words.text if edited else shown.text or "")
         if request.source is None and (obstacle := reviewing.unsound(entry.cited, shown.source_status)):
             raise obstacle
         return await self._decide(call, shown.id, lambda now, desk: reviewing.make_fact(now, edited, action, desk))
 
-    async def _adopt(self, call: Call, memory_id: str, line: str) -> Memory:
-        loaded = await self.standing.load(call, stream := preferences_stream(call))
-        version, current = loaded.version, loaded.state.told
-
-        def rule(entry: Entry, desk: Desk) -> list[Event | Write]:
-            longer = TextTold(text=f"{current.text.rstrip()}\n{line}".lstrip("\n"), author=desk.hand.author)
-            return [*reviewing.adopt(entry, desk), Write(stream, version, tell(longer, None, current, desk.limits))]
-
-        return await self._decide(call, memory_id, rule)
+    async def _adopt(self, call: Call, entry: Entry, line: str) -> Memory:
+        """The line comes first. If this is cut short, the suggestion still waits, and can be approved again."""
+        hand, limits = Hand.of(call.actor), self.records.ledgers.limits
+        reviewing.require_meant_for(entry, hand)
+        await self.standing.change(
+            call.unkeyed(), preferences_stream(call), lambda now: add_line(line, hand.author, now.told, limits)
+        )
+        return await self._decide(call, entry.id, reviewing.adopt)

@@ -14,11 +14,13 @@ from carnet.memory.domain.writing import Draft, write
 from carnet.memory.records.drafting import Drafting
 from carnet.memory.records.reading import Records
 from carnet.runtime.authorizing import require
+from carnet.runtime.bus import Bus
 from carnet.runtime.dispatch import handler
 
 
 @dataclass
 class Writing:
+    bus: Bus
     records: Records
     drafting: Drafting
 
@@ -42,11 +44,11 @@ class Writing:
     async def correct(self, call: Call, request: memories.CorrectMemory) -> Memory:
         if earlier := await self.records.replayed(call, request.id):
             return earlier
-        if not is_edit(request):
+        if not request.changes_anything():
             raise Invalid("Give at least one of text, subject, tags, source and expires_at.")
         home, entry, shown = await self.records.find(call, request.id)
         draft = await self.drafting.edited(call, entry, shown, request, shown.kind, request.session)
-        await require(self.records.ledgers.journal.bus, call, "memory.create", call.in_project)
+        await require(self.bus, call, "memory.create", call.in_project)
         return await self.records.change(call, home, lambda desk: reviewing.correct(desk.entry(shown.id), draft, desk))
 
     async def _create(
@@ -70,9 +72,5 @@ class Writing:
         if earlier := await self.records.replayed(call):
             return earlier
         draft = await self.drafting.checked(call, hand, draft, lines)
-        await require(self.records.ledgers.journal.bus, call, "memory.create", call.in_project)
+        await require(self.bus, call, "memory.create", call.in_project)
         return await self.records.change(call, home, lambda desk: write(draft, desk), hand=hand)
-
-
-def is_edit(request: memories.MemoryEdit) -> bool:
-    return any(getattr(request, name) is not None for name in memories.MemoryEdit.model_fields if name != "id")

@@ -14,8 +14,8 @@ from carnet.contracts.workspace_events import FilesListed, LinesRead
 from carnet.contracts.workspace_text import decoded
 from carnet.memory.domain.manifest import Admitted, Entry, admit
 from carnet.memory.domain.reading import excerpt
-from carnet.memory.workspace.evidence import reads_stream
 from carnet.memory.workspace.files import Files
+from carnet.memory.workspace.sources import reads_stream
 from carnet.runtime.authorizing import require
 from carnet.runtime.dispatch import handler
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from carnet.contracts.calls import Call
 from carnet.contracts.context_events import MessageAppended
 from carnet.contracts.journal import LAST, Span
-from carnet.memory.domain.reading import opens_turn, tool_results
+from carnet.memory.domain.messages import messages_stream, opens_turn, tool_results
 from carnet.runtime.journal import Journal
 
 PAGE = 100
@@ -25,7 +25,7 @@ async def current_turn(journal: Journal, call: Call, project: str, session: str 
         return None
     began, results, through, size = None, list[str](), LAST, 0
     for _ in range(MOST_PAGES):
-        span = Span(stream=f"messages/{project}/{session}", through=through)
+        span = Span(stream=messages_stream(project, session), through=through)
         (part,) = await journal.read(call, [span], limit=PAGE, from_end=True)
         for recorded in reversed(part.events):
             through, size = recorded.version - 1, size + recorded.size

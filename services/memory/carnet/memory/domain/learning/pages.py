@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from carnet.contracts.memories import Memory
 from carnet.retrieval.words import folded, key_terms
 
-LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})(?:[|#][^\[\]\n]{0,200})?\]\]")
 _MARKUP = re.compile(r"[\\<]|(?<=!)\[|(?<=\])\(|^[#>+\-*`~=|\[]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
 _NO_TOPICS = ("user", "said", "always", "never", "prefer", "please")
 

@@ -1,4 +1,4 @@
-"""What the rest of the memory service asks about a project's files."""
+"""Cites lines of a project's files, checks that they still stand, and tells whether an agent has read them."""
 
 import asyncio
 from collections import defaultdict
@@ -83,10 +83,6 @@ class Workspace:
 
     async def file_named(self, call: Call, project: str, text: str) -> str | None:
         return (await self._files.manifest(call, project)).named_in(text)
-
-    async def erase_all(self, call: Call, project: str) -> int:
-        """Erase every file's text and path, and return how many files there were."""
-        return await self._files.erase_all(call, project)
 
 
 def _key(call: Call, file_hash: str, source: Source) -> tuple[str, str, str, int, int]:

@@ -1,0 +1,91 @@
+"""What is known of one fact or note."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from carnet.contracts.memories import Quote
+from carnet.contracts.record_events import MemoryChanged, MemoryCited, MemoryWritten
+from carnet.contracts.searchable import MemoryKind, MemoryStatus, MemoryWorded
+from carnet.memory.domain.gist import Gist
+
+
+@dataclass(slots=True)
+class Claim:
+    """A time for which a memory was said to be true. Where claims on a subject overlap, the later one holds."""
+
+    kind: MemoryKind
+    since: datetime
+    version: int
+    until: datetime | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    id: str
+    worded: int
+    """The version of its words in the stream."""
+    place: int
+    """Among the ledger's entries."""
+    written: MemoryWritten
+    gist: Gist | None
+    """None when the words cannot be read."""
+    verified: bool
+    unattended: bool
+    changes: list[int]
+    """The versions of the events that make its history."""
+    at: datetime
+    kind: MemoryKind = "note"
+    status: MemoryStatus = "removed"
+    session: str | None = None
+    expires_at: datetime | None = None
+    words: MemoryWorded | None = None
+    cited: MemoryCited | None = None
+    citations: tuple[int, ...] = ()
+    """The versions of its sources and quotes, which are erased with its words."""
+    claims: list[Claim] = field(default_factory=list)
+    confirmations: int = 0
+    replaced_by: str | None = None
+    admitted: bool = True
+    """False if it was a proposal when it last stood."""
+    dismissed: bool = False
+    """A person removed or rejected it."""
+    restored: bool = False
+    quote: Quote | None = None
+    derived: tuple["Entry", ...] = ()
+    """The proposals that consolidation made of it."""
+    family: list["Entry"] | None = None
+    """It and all that are linked to it by corrections."""
+
+    def expired(self, now: datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
+    def live(self, now: datetime) -> bool:
+        return self.status == "active" and self.gist is not None and not self.expired(now)
+
+    def last_claimed(self) -> datetime:
+        return max((claim.since for claim in self.claims), default=self.at)
+
+    def claim_at(self, time: datetime) -> Claim | None:
+        covering = (c for c in self.claims if c.since <= time and (c.until is None or time < c.until))
+        return max(covering, key=lambda claim: (claim.since, claim.version), default=None)
+
+    def suggested_to_another(self, person: str) -> bool:
+        """A suggested preference is for its own person alone."""
+        return self.written.preference and self.written.author.person != person
+
+    def apply(self, change: MemoryChanged, version: int) -> None:
+        self.changes.append(version)
+        match change.action:
+            case "removed" | "rejected" if change.by_person:
+                self.dismissed = True
+            case "restored":
+                self.dismissed, self.restored = False, True
+            case "confirmed" | "approved" | "promoted" if change.by_person:
+                self.verified, self.unattended = True, False
+        self.confirmations += change.action == "confirmed"
+        self.replaced_by = change.replaced_by or self.replaced_by
+        if change.holds_from:
+            self.claims.append(Claim(self.kind, change.holds_from, version))
+        if change.holds_until:
+            for claim in self.claims:
+                claim.until = claim.until or change.holds_until

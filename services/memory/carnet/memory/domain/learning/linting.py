@@ -1,0 +1,41 @@
+"""What in a project's memory needs a person."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from carnet.contracts.learning import FindingKind
+from carnet.contracts.sources import SourceStatus
+from carnet.memory.domain.entry import Entry
+from carnet.memory.domain.learning.consolidating import contradictions
+from carnet.memory.domain.ledger import Ledger
+
+_CONTRADICTION = "They may not both be true. Remove or correct the one that is wrong."
+_EXPIRED = "It has expired. Give it a later expiry, or remove it."
+_STALE = {
+    "moved": "Its lines have moved. Confirm their new place.",
+    "changed": "Its lines have changed. Correct it with other lines, or remove it.",
+}
+_BROKEN_LINK = "It has a [[link]] that is no memory's subject or tag. Correct it, or write what it points to."
+_ORPHAN = "It is old and unconfirmed, and has no subject, tag or source. Make it a fact, or remove it."
+
+
+class Flaw(NamedTuple):
+    kind: FindingKind
+    action: str
+    entries: tuple[Entry, ...]
+
+
+def flaws(ledger: Ledger, sources: Mapping[Entry, SourceStatus], orphan_days: float, now: datetime) -> Iterator[Flaw]:
+    active = {entry: entry.gist for entry in ledger.entries if entry.status == "active" and entry.gist}
+    names = {name for gist in active.values() for name in gist.names}
+    for pair in contradictions(ledger, active, now):
+        yield Flaw("contradiction", _CONTRADICTION, pair)
+    for entry, gist in active.items():
+        if action := _EXPIRED if entry.expired(now) else _STALE.get(sources.get(entry, "none")):
+            yield Flaw("stale", action, (entry,))
+        if not names.issuperset(gist.links):
+            yield Flaw("broken_link", _BROKEN_LINK, (entry,))
+        attached = gist.names or entry.cited or entry.confirmations or entry.verified
+        if not attached and now - entry.at > timedelta(days=orphan_days):
+            yield Flaw("orphan", _ORPHAN, (entry,))
