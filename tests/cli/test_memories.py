@@ -111,3 +111,9 @@ def test_review_goes_through_proposals_and_stale_sources(carnet, checkout):
         subprocess.run([CARNET, "memories", "review"], stdin=terminal, capture_output=True, check=True, timeout=60)
     assert carnet("memories", "review") == "Nothing waits for you.\n"
     assert len(carnet.json("memories", "list", "--kind", "fact")["items"]) == 2
+
+
+def test_a_review_says_so_when_only_the_last_line_end_differs(carnet, checkout):
+    carnet("rules", "set", "Use tabs.")
+    carnet("sync", checkout({".carnet/rules.md": "Use tabs.\r\n"}))
+    assert "Only the line end" in carnet("rules", "review")
