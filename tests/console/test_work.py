@@ -14,7 +14,7 @@ async def test_a_session_shows_what_its_model_was_given(owner, api):
     ]
     call = {"id": "c1", "type": "function", "function": {"name": "read", "arguments": MARKUP}}
     talk += [
-        {"role": "assistant", "tool_calls": [call]},
+        {"role": "assistant", "tool_calls": [call, {"id": "c2", "type": "custom", "custom": "unnamed"}]},
         {"role": "tool", "tool_call_id": "c1", "content": MARKUP},
         {"role": "user", "content": "How long do refunds take?"},
     ]

@@ -5,8 +5,9 @@ import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import replace
 
-from fastapi import FastAPI
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
 from starlette.routing import Route
 
 from carnet.contracts import catalogue
@@ -22,13 +23,7 @@ from carnet.gateway.tracing import Traced
 from carnet.runtime.service import Runtime, in_background
 
 
-def create_app(runtime: Runtime, gate: Gate, others: list[Route], draining: asyncio.Event) -> FastAPI:
-    app = FastAPI(
-        openapi_url=None,  # FastAPI's pages load scripts from another origin
-        redirect_slashes=False,
-        telemetry={"tracing": False, "metrics": False, "logs": False},  # these would record paths and queries
-        exception_handlers={HTTPException: unrouted},
-    )
+def create_app(runtime: Runtime, gate: Gate, others: list[Route], draining: asyncio.Event) -> Starlette:
     public = [kind for kind in catalogue.requests().values() if kind.route]
     routes = [
         *operations.routes(public, gate, runtime.bus, runtime.config.limits, draining),
@@ -36,9 +31,9 @@ def create_app(runtime: Runtime, gate: Gate, others: list[Route], draining: asyn
         *health.routes(runtime.bus),
         *openapi.routes(public),
     ]
-    app.router.routes += routes
-    app.add_middleware(Problems)
-    app.add_middleware(Traced, routes)
+    middleware = [Middleware(Traced, routes), Middleware(Problems)]
+    app = Starlette(routes=routes, middleware=middleware, exception_handlers={HTTPException: unrouted})
+    app.router.redirect_slashes = False
     return app
 
 

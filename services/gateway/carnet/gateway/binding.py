@@ -21,11 +21,15 @@ MOST_ITEMS = 10_000
 _name = TypeAdapter[str](Name)
 
 
-def project_in(path: Mapping[str, str]) -> str | None:
+def checked_name(value: str | None, field: str) -> str | None:
     try:
-        return _name.validate_python(path["project"]) if "project" in path else None
+        return None if value is None else _name.validate_python(value)
     except ValidationError as error:
-        raise Invalid.explaining(error, "project") from None
+        raise Invalid.explaining(error, field) from None
+
+
+def project_in(path: Mapping[str, str]) -> str | None:
+    return checked_name(path.get("project"), "project")
 
 
 class Binding:

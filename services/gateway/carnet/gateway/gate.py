@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -13,7 +13,10 @@ from starlette.datastructures import Headers
 from carnet.contracts.calls import DIRECTORY, Call
 from carnet.contracts.errors import RateLimited, Unauthenticated
 from carnet.contracts.identity import Authenticate, Door, Identity
+from carnet.contracts.requests import Route
+from carnet.gateway.binding import project_in
 from carnet.runtime.bus import Bus
+from carnet.runtime.dispatch import admit
 
 KEYS_REMEMBERED = 10_000
 LONGEST_KEY = 1024
@@ -56,6 +59,13 @@ class Gate:
         self._known = LRUCache[bytes, tuple[Identity, float]](KEYS_REMEMBERED)
         self._buckets = LRUCache[bytes, _Bucket](KEYS_REMEMBERED)
         self._asking: dict[bytes, asyncio.Task[Identity]] = {}
+
+    async def call_for(self, key: str, route: Route, path: Mapping[str, str]) -> Call:
+        """The call that a key makes in the path's project, if the route is open to it."""
+        identity = await self.enter(key)
+        call = Call(tenant=identity.tenant, actor=identity.actor, project=project_in(path))
+        admit(call, route)
+        return call
 
     async def enter(self, key: str, door: Door = "api") -> Identity:
         """Say whose key this is, and count one request against it."""

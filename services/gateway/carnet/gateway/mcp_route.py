@@ -9,13 +9,11 @@ from starlette.requests import Request
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from carnet.contracts.calls import EVERYONE, Call
+from carnet.contracts.calls import EVERYONE
 from carnet.contracts.requests import PROJECT
 from carnet.contracts.requests import Route as Offered
-from carnet.gateway.binding import project_in
 from carnet.gateway.gate import Gate, bearer_key
 from carnet.runtime.bus import Bus
-from carnet.runtime.dispatch import admit
 
 _OFFERED = Offered("POST", PROJECT + "/mcp", EVERYONE)
 
@@ -40,10 +38,6 @@ class McpRoute:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         http = Request(scope)
-        identity = await self._gate.enter(bearer_key(http.headers))
-        call = scope["carnet.call"] = Call(
-            tenant=identity.tenant, actor=identity.actor, project=project_in(http.path_params)
-        )
-        admit(call, _OFFERED)
+        scope["carnet.call"] = await self._gate.call_for(bearer_key(http.headers), _OFFERED, http.path_params)
         self._wanted.set()
         await (await asyncio.shield(self._handle))(scope, receive, send)

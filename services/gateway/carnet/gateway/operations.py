@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 from carnet.contracts.calls import Call
 from carnet.contracts.config.limits import Limits
 from carnet.contracts.requests import Request, Route, feed_item, is_long_poll
-from carnet.gateway.binding import Binding, project_in
+from carnet.gateway.binding import Binding
 from carnet.gateway.bodies import read_body
 from carnet.gateway.event_streams import EventStream, wants_events
 from carnet.gateway.gate import Gate, bearer_key
@@ -21,7 +21,6 @@ from carnet.gateway.parsing import PARSED_IN_PLACE, parse_object, refusal
 from carnet.gateway.replies import json_reply
 from carnet.gateway.waits import Waits
 from carnet.runtime.bus import Bus
-from carnet.runtime.dispatch import admit
 
 
 class Endpoint:
@@ -38,7 +37,9 @@ class Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         http = HttpRequest(scope, receive)
-        call = await self._admit(http)
+        # Nothing is read for a caller who would be refused anyway.
+        call = await self._gate.call_for(bearer_key(http.headers), self._route, http.path_params)
+        self._check_escapes(scope["raw_path"])
         body = await self._body(http)
         if len(body) <= PARSED_IN_PLACE:
             call, request = self._understand(http, call, body)
@@ -53,14 +54,6 @@ class Endpoint:
             polled = await self._waits.attend(http, self._bus.ask(call, request))
             reply = polled or await self._bus.ask(call, request.model_copy(update={"wait": 0}))
             await json_reply(reply)(scope, receive, send)
-
-    async def _admit(self, http: HttpRequest) -> Call:
-        """Nothing is read for a caller who would be refused anyway."""
-        identity = await self._gate.enter(bearer_key(http.headers))
-        self._check_escapes(http.scope["raw_path"])
-        call = Call(tenant=identity.tenant, actor=identity.actor, project=project_in(http.path_params))
-        admit(call, self._route)
-        return call
 
     async def _body(self, http: HttpRequest) -> bytes:
         if (raw := self._route.raw_body) and raw.limit < self._limits.request_bytes:

@@ -30,11 +30,9 @@ def refusal(cause: str, *steps: str | int) -> Invalid:
 
 
 async def parsed(body: bytes, depth: int) -> JsonObject:
-    return (
-        parse_object(body, depth)
-        if len(body) <= PARSED_IN_PLACE
-        else await asyncio.to_thread(parse_object, body, depth)
-    )
+    if len(body) <= PARSED_IN_PLACE:
+        return parse_object(body, depth)
+    return await asyncio.to_thread(parse_object, body, depth)
 
 
 def parse_object(body: bytes, depth: int) -> JsonObject:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Callable
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -29,8 +30,6 @@ def problem_reply(error: CarnetError) -> Response:
     reply = json_reply(error.problem(), error.status, MEDIA_TYPE)
     if error.status == 401:
         reply.headers["WWW-Authenticate"] = 'Bearer realm="carnet"'
-    elif error.status in (429, 503):
-        reply.headers["Retry-After"] = str(max(1, math.ceil(error.extra.get("retry_after", 1))))
     return reply
 
 
@@ -46,10 +45,10 @@ async def unrouted(request: Request, _: Exception) -> Response:
 
 
 class Problems:
-    """Middleware that answers for whatever a route raises."""
+    """Middleware that answers for whatever a route raises. `reply_to` gives the error its form."""
 
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, reply_to: Callable[[CarnetError], Response] = problem_reply) -> None:
+        self._app, self._reply_to = app, reply_to
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started = False
@@ -60,16 +59,26 @@ class Problems:
             await send(message)
 
         try:
-            return await self._app(scope, receive, watched)
+            await self._app(scope, receive, watched)
         except ClientDisconnect:
-            return None
-        except CarnetError as error:
-            reply = problem_reply(error)
-        except Exception:
-            correlation = new_id()
-            log.exception("request failed", extra={"correlation": correlation})
-            reply = problem_reply(CarnetError(f"Carnet failed. Its log has the cause under {correlation}."))
-        # A reply that has begun cannot become a problem. Leaving it unfinished closes the connection.
-        if not started:
-            await reply(scope, receive, send)
-        return None
+            pass
+        except Exception as error:  # noqa: BLE001 - `_told` logs what is no error of Carnet's own
+            reply = self._reply(_told(error))
+            # A reply that has begun cannot become a problem. Leaving it unfinished closes the connection.
+            if not started:
+                await reply(scope, receive, send)
+
+    def _reply(self, error: CarnetError) -> Response:
+        reply = self._reply_to(error)
+        if error.status in (429, 503):
+            reply.headers["Retry-After"] = str(max(1, math.ceil(error.extra.get("retry_after", 1))))
+        return reply
+
+
+def _told(error: Exception) -> CarnetError:
+    """What the caller is told. The cause of a fault goes only to the log."""
+    if isinstance(error, CarnetError):
+        return error
+    correlation = new_id()
+    log.error("request failed", exc_info=error, extra={"correlation": correlation})
+    return CarnetError(f"Carnet failed. Its log has the cause under {correlation}.")

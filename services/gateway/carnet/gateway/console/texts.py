@@ -41,7 +41,7 @@ def as_json(value: object) -> str:
 def pieces(message: JsonObject) -> Iterator[tuple[str, str]]:
     """A message in either format, as labelled texts. Plain speech has no label."""
     content = message.get("content") or []
-    for block in [content] if isinstance(content, str) else content:
+    for block in content if isinstance(content, list) else [content]:
         match block:
             case str(text) | {"type": "text", "text": str(text)}:
                 yield "", text
@@ -54,8 +54,11 @@ def pieces(message: JsonObject) -> Iterator[tuple[str, str]]:
             case {"type": kind}:
                 yield f"A part of type {kind}, which is not shown", ""
     for call in message.get("tool_calls") or ():
-        named = call.get("function") or call.get("custom") or {}
-        yield f"Calls {named.get('name')}", str(named.get("arguments", named.get("input", "")))
+        match call:
+            case {"function": dict(named)} | {"custom": dict(named)}:
+                yield f"Calls {named.get('name')}", str(named.get("arguments", named.get("input", "")))
+            case _:
+                yield f"A call of type {call.get('type')}, which is not shown", ""
 
 
 def passage(text: str, quote: str) -> Markup:

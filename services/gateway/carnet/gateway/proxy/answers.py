@@ -74,10 +74,11 @@ class Assembly(ABC):
             return None
 
     def input_tokens(self) -> int:
-        names = ("prompt_tokens", "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-        counts = [self.usage.get(name) for name in names] if isinstance(self.usage, dict) else []
-        numbers = [count for count in counts if isinstance(count, int)]
-        return numbers[0] if counts and counts[0] in numbers else sum(numbers)
+        """OpenAI's count includes what was cached, and Anthropic gives that apart."""
+        usage = self.usage if isinstance(self.usage, dict) else {}
+        counts = {name: count for name, count in usage.items() if isinstance(count, int)}
+        apart = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+        return counts.get("prompt_tokens", sum(counts.get(name, 0) for name in apart))
 
     @abstractmethod
     def _add(self, event: Any) -> bool: ...
@@ -131,9 +132,8 @@ class AnthropicAnswer(Assembly):
                 _merge(self._blocks.setdefault(event["index"], {}), event["content_block"])
             case "content_block_delta":
                 delta = {name: value for name, value in event["delta"].items() if name != "type"}
-                _merge(
-                    self._blocks[event["index"]], {"citations": [delta["citation"]]} if "citation" in delta else delta
-                )
+                delta = {"citations": [delta["citation"]]} if "citation" in delta else delta
+                _merge(self._blocks[event["index"]], delta)
             case "message_stop":
                 self.finished = True
         return self.finished

@@ -14,8 +14,8 @@ from carnet.contracts.model import JsonObject
 from carnet.contracts.proxy import Measured, PrepareRelay, Relay, StoreAnswer
 from carnet.effects.dialects.dialect import is_too_long
 from carnet.effects.egress import Response, Streamed
-from carnet.effects.failures import EffectFailure
-from carnet.effects.models import ModelFailure, Models
+from carnet.effects.failures import EffectFailure, ModelFailure
+from carnet.effects.models import Models
 from carnet.gateway.proxy.answers import Events
 from carnet.gateway.proxy.protocols import Protocol
 from carnet.gateway.replies import PRIVATE_HEADERS
@@ -36,6 +36,9 @@ _PASSED_BACK = (
 )
 _OWN_HEADERS = [(b"content-security-policy", b"sandbox"), (b"x-accel-buffering", b"no"), *PRIVATE_HEADERS]
 
+CarryOn = Callable[[Coroutine[Any, Any, object]], None]
+"""Runs work that must outlive a client that has left."""
+
 
 @dataclass
 class Exchange:
@@ -44,8 +47,7 @@ class Exchange:
     protocol: Protocol
     call: Call
     send: Send
-    carry_on: Callable[[Coroutine[Any, Any, object]], object]
-    """Runs work that must outlive a client that has left."""
+    carry_on: CarryOn
 
     async def run(self, asked: PrepareRelay, rest: JsonObject, headers: dict[str, str]) -> None:
         relay = await self.bus.ask(self.call, asked)
