@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 
 from carnet.context.channels import Channels
 from carnet.context.directory import Directory
+from carnet.context.domain.tokens import vocabulary
 from carnet.context.erasing import Erasing
 from carnet.context.histories import Histories
 from carnet.context.inspecting import Inspecting
@@ -29,16 +30,17 @@ from carnet.runtime.service import Runtime
 
 @contextlib.asynccontextmanager
 async def run(runtime: Runtime) -> AsyncIterator[None]:
-    store = Store(runtime.journal, runtime.config.limits)
-    histories = Histories(store)
-    profiles, tokenizers, models = runtime.config.models, Tokenizers(), Models(runtime.bus, runtime.config)
-    terms = TermsReader(runtime.bus, profiles, tokenizers)
-    preparing = Preparing(store, histories, terms, Narrator(models, profiles, tokenizers), Recalling(runtime.bus))
-    trails = Trails(runtime.journal)
-    erasing, relaying = Erasing(store, histories, trails), Relaying(store, trails, preparing)
-    projects = Projects(runtime.journal, erasing, runtime.config.limits.lease_seconds)
+    vocabulary()  # now, or the first request would wait for it and hold up all others
+    bus, journal, config = runtime.bus, runtime.journal, runtime.config
+    store, trails, recalling = Store(journal, config.limits), Trails(journal), Recalling(bus)
+    histories, tokenizers, models = Histories(store), Tokenizers(), Models(bus, config)
+    terms = TermsReader(bus, config.models, tokenizers, recalling)
+    narrator = Narrator(models, config.models, tokenizers)
+    preparing = Preparing(bus, store, histories, terms, narrator, recalling)
+    erasing = Erasing(bus, store, histories, trails)
+    projects = Projects(journal, erasing, config.limits.lease_seconds)
     erasures = Follower(
-        runtime.bus,
+        bus,
         "context-caches",
         [MessageErased.type, SessionErased.type],
         histories.drop_erased,
@@ -48,18 +50,18 @@ async def run(runtime: Runtime) -> AsyncIterator[None]:
     async with (
         models,
         erasures.running(),
-        Follower(runtime.bus, "project-erasure", [ErasureStarted.type], projects.resume).running(),
+        Follower(bus, "project-erasure", [ErasureStarted.type], projects.resume).running(),
         runtime.answering(
-            Messages(store),
-            Snapshots(store),
-            TurnRecords(runtime.journal),
+            Messages(bus, store),
+            Snapshots(bus, store),
+            TurnRecords(journal),
             erasing,
             projects,
             preparing,
-            Inspecting(preparing),
-            Directory(runtime.bus),
-            relaying,
-            Channels(runtime.journal),
+            Inspecting(bus, store, histories, terms, narrator, recalling),
+            Directory(bus),
+            Relaying(store, trails, terms, preparing),
+            Channels(journal),
         ),
     ):
         yield

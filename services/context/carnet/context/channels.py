@@ -1,13 +1,13 @@
 """Gives a channel a new session after the daily hour, or after a silence."""
 
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
+from carnet.context.domain.channels import is_over
 from carnet.context.domain.session import Streams
-from carnet.context.store import Turns
+from carnet.context.one_at_a_time import OneAtATime
 from carnet.contracts.calls import Call, new_id
 from carnet.contracts.channels import ChannelReset, ChannelSession, ResolveChannel
-from carnet.contracts.config.context import SessionSettings
 from carnet.contracts.journal import Span
 from carnet.contracts.settings import ReadTuning
 from carnet.contracts.streams import Recorded, Write
@@ -15,20 +15,10 @@ from carnet.runtime.dispatch import handler
 from carnet.runtime.journal import Journal
 
 
-def is_over(settings: SessionSettings, began: datetime, last: datetime, now: datetime) -> bool:
-    if settings.idle_timeout_minutes and now - last >= timedelta(minutes=settings.idle_timeout_minutes):
-        return True
-    if (hour := settings.daily_reset_hour) is None:
-        return False
-    return now.toordinal() - (now.hour < hour) > began.toordinal() - (began.hour < hour)
-
-
 @dataclass
 class Channels:
     journal: Journal
-
-    def __post_init__(self) -> None:
-        self._turns = Turns()
+    resolving: OneAtATime = field(default_factory=OneAtATime)
 
     @handler
     async def resolve(self, call: Call, request: ResolveChannel) -> ChannelSession:
@@ -46,7 +36,7 @@ class Channels:
             await self.journal.append(call, Write(stream, newest.version if newest else 0, [reset]))
             return ChannelSession(session=reset.session, new=True)
 
-        return await self._turns.take(call, Streams(call.in_project, request.channel), attempt)
+        return await self.resolving.run(call, request.channel, attempt)
 
     async def _newest(self, call: Call, stream: str) -> Recorded | None:
         (part,) = await self.journal.read(call, [Span(stream=stream)], limit=1, from_end=True)

@@ -6,9 +6,10 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from carnet.context.domain.session import Streams, erase_messages, erase_session
+from carnet.context.domain.trails import marking
 from carnet.context.histories import Histories
 from carnet.context.store import Opened, Store
-from carnet.context.trails import Trails, marking
+from carnet.context.trails import Trails
 from carnet.contracts.calls import Call
 from carnet.contracts.context_events import MessageAppended
 from carnet.contracts.erasure import EraseMemories
@@ -17,6 +18,7 @@ from carnet.contracts.events import PayloadsErased
 from carnet.contracts.proxy import Erasure, HistoryReached
 from carnet.contracts.sessions import Erased, EraseMessage, EraseSession
 from carnet.contracts.streams import Recorded, Write
+from carnet.runtime.bus import Bus
 from carnet.runtime.dispatch import handler
 
 
@@ -24,6 +26,7 @@ from carnet.runtime.dispatch import handler
 class Erasing:
     """What is derived goes first: if the rest then fails, the original is still there to be erased again."""
 
+    bus: Bus
     store: Store
     histories: Histories
     trails: Trails
@@ -42,7 +45,7 @@ class Erasing:
         derived = Erased(messages=0, snapshots=0)
         if not await self.store.journal.recall(call):
             plain, forgetting = call.unkeyed(), EraseMemories(session=request.session)
-            memories = (await self.store.journal.bus.ask(plain, forgetting)).memories
+            memories = (await self.bus.ask(plain, forgetting)).memories
             if not (await self.store.open(plain, request.session, written=False)).session.format and memories:
                 return Erased(messages=0, snapshots=0, memories=memories)
             digests, opening = await self._history(plain, await self.store.open(plain, request.session))
@@ -59,7 +62,7 @@ class Erasing:
             return [
                 Write(opened.streams.control, opened.version, events),
                 Write(opened.streams.messages, count, []),  # no message may have slipped in since the count
-                *(marking(call, digest, mark) for digest in digests[opening:]),
+                *(marking(call.in_project, digest, mark) for digest in digests[opening:]),
             ]
 
         return await self._erase(call, name, decide)
@@ -100,10 +103,10 @@ class Erasing:
             for index, trail in zip(digests, await self.trails.of(call, [*digests.values()]), strict=True):
                 system = next((mark.system for mark in trail.marks if mark.session == name), "")
                 mark = HistoryReached(session=name, count=index + 1, system=system, erased=indexes[index])
-                writes.append(marking(call, digests[index], mark))
+                writes.append(marking(call.in_project, digests[index], mark))
             return writes
 
-        quoting = await self.store.journal.bus.ask(call.unkeyed(), EraseMemories(session=name, indexes=tuple(indexes)))
+        quoting = await self.bus.ask(call.unkeyed(), EraseMemories(session=name, indexes=tuple(indexes)))
         return (await self._erase(call, name, decide)).model_copy(update={"memories": quoting.memories})
 
     async def _erase(self, call: Call, name: str, decide: Callable[[Opened], Awaitable[list[Write]]]) -> Erased:
@@ -115,7 +118,7 @@ class Erasing:
             opened = await self.store.open(call, name)
             return (await self.store.journal.append(call, *await decide(opened), epoch=opened.epoch)).events
 
-        events = await self.store.appends.take(call, streams, attempt)
+        events = await self.store.appends.run(call, name, attempt)
         self.histories.forget(call.tenant, streams.control)
         return Erased(messages=_blanked(events, streams.messages), snapshots=_blanked(events, streams.snapshots))
 

@@ -11,6 +11,7 @@ from carnet.context.domain.compaction import overflows, spill
 from carnet.context.domain.held import Held, hold
 from carnet.context.domain.history import History
 from carnet.context.domain.loops import group
+from carnet.context.domain.reading import Read
 from carnet.context.domain.view import Terms, View
 from carnet.context.store import Opened, Store
 from carnet.contracts.calls import Call
@@ -20,16 +21,6 @@ from carnet.contracts.streams import Recorded
 
 CACHE_BYTES = 32 << 20
 LIGHT_BYTES = 64 << 10
-
-
-@dataclass(frozen=True, slots=True)
-class Read:
-    view: View
-    count: int
-    """The session's messages. The view ends earlier if it overflows and may not be compacted."""
-    total: int
-    """The session's running total of tokens."""
-    unread: int = 0
 
 
 @dataclass(frozen=True, slots=True)

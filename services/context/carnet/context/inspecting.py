@@ -4,13 +4,15 @@ import asyncio
 from dataclasses import dataclass
 
 from carnet.context.domain.fitting import with_unread
+from carnet.context.domain.reading import Read
+from carnet.context.domain.snapshots import summary_of
 from carnet.context.domain.validation import refuse
 from carnet.context.domain.view import View
-from carnet.context.histories import Read
-from carnet.context.preparing import Preparing, tokens_of
-from carnet.context.snapshots import summary_of
-from carnet.context.store import Opened
-from carnet.context.terms import Agreed
+from carnet.context.histories import Histories
+from carnet.context.narrating import Narrator
+from carnet.context.recalling import Recalling
+from carnet.context.store import Store
+from carnet.context.terms import Agreed, TermsReader
 from carnet.contracts.calls import Call
 from carnet.contracts.context import (
     ActiveView,
@@ -23,25 +25,28 @@ from carnet.contracts.context import (
     Reservations,
 )
 from carnet.runtime.authorizing import require
+from carnet.runtime.bus import Bus
 from carnet.runtime.dispatch import handler
 
 
 @dataclass
 class Inspecting:
-    preparing: Preparing
+    bus: Bus
+    store: Store
+    histories: Histories
+    terms: TermsReader
+    narrator: Narrator
+    recalling: Recalling
 
     @handler
     async def status(self, call: Call, request: ReadContext) -> ContextStatus:
-        agreed, opened, read, view = await self._look(call, request)
-        tokens, active, budget = (
-            await asyncio.to_thread(tokens_of, view, read),
-            opened.session.active,
-            agreed.terms.budget,
-        )
+        agreed, read, view = await self._look(call, request)
+        tokens = await asyncio.to_thread(read.tokens, view)
+        session, active, budget = view.session, view.session.active, agreed.terms.budget
         return ContextStatus(
             session=request.session,
             format=read.view.format,
-            messages=read.count - opened.session.first,
+            messages=read.count - session.first,
             profile=agreed.profile,
             tokenizer=agreed.terms.tokenizer,
             context_window=budget.window,
@@ -51,16 +56,16 @@ class Inspecting:
             compaction_due=tokens.prepared > budget.threshold,
             auto_compaction=agreed.terms.settings.auto_compaction,
             snapshot=summary_of(active, active) if active else None,
-            snapshots=len(opened.session.snapshots),
-            pinned=sorted(opened.session.pins),
-            summarizer=self.preparing.narrator.state(opened.session, agreed.terms.settings),
+            snapshots=len(session.snapshots),
+            pinned=sorted(session.pins),
+            summarizer=self.narrator.state(session, agreed.terms.settings),
             degraded=agreed.degraded,
         )
 
     @handler
     async def view(self, call: Call, request: ReadView) -> ActiveView:
-        await require(self.preparing.store.journal.bus, call, "context.read", request.session)
-        _, _, read, view = await self._look(call, request)
+        await require(self.bus, call, "context.read", request.session)
+        _, read, view = await self._look(call, request)
         whole = await asyncio.to_thread(view.request)
         messages = whole["messages"]
         middle = max(0, len(messages) - request.limit)
@@ -72,17 +77,11 @@ class Inspecting:
             unread=read.count - view.history.end,
         )
 
-    async def _look(self, call: Call, request: Inspection) -> tuple[Agreed, Opened, Read, View]:
-        parts = self.preparing
-        agreed = await parts.terms.read(call, _model_of(request), parts.recalling.expected(call, request.session))
-        opened = await parts.store.open(call, request.session)
-        read = await parts.histories.read(call, opened, agreed.terms, compacting=False)
-        return (
-            agreed,
-            opened,
-            read,
-            await parts.recalling.replayed(call, request.session, read.view, agreed.recollection),
-        )
+    async def _look(self, call: Call, request: Inspection) -> tuple[Agreed, Read, View]:
+        agreed = await self.terms.read(call, _model_of(request), request.session)
+        opened = await self.store.open(call, request.session)
+        read = await self.histories.read(call, opened, agreed.terms, compacting=False)
+        return agreed, read, await self.recalling.replayed(call, read.view, agreed.recollection)
 
 
 def _model_of(request: Inspection) -> ForModel:

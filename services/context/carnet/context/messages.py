@@ -7,6 +7,7 @@ from carnet.context.domain import resources
 from carnet.context.domain.entries import entry_of
 from carnet.context.domain.placeholders import placeholder
 from carnet.context.domain.session import Streams, pin, unpin
+from carnet.context.domain.validation import position
 from carnet.context.store import Opened, Store
 from carnet.contracts.calls import Call
 from carnet.contracts.context_events import MessageAppended
@@ -30,13 +31,14 @@ from carnet.contracts.sessions import (
     UnpinMessage,
 )
 from carnet.runtime.authorizing import require
+from carnet.runtime.bus import Bus
 from carnet.runtime.dispatch import handler
 
 
 async def page_of(
     store: Store, call: Call, opened: Opened, paged: Paged, first: int, last: int | None, *, from_end: bool = False
 ) -> Page[StoredMessage]:
-    start, end = max(opened.session.first, first, resources.position(paged.after)), LAST if last is None else last + 1
+    start, end = max(opened.session.first, first, position(paged.after)), LAST if last is None else last + 1
     span = Span(stream=opened.streams.messages, after=start, through=end)
     (part,) = await store.journal.read(call, [span], limit=paged.limit, from_end=from_end)
     items = []
@@ -54,6 +56,7 @@ async def page_of(
 
 @dataclass
 class Messages:
+    bus: Bus
     store: Store
 
     @handler
@@ -70,9 +73,7 @@ class Messages:
     @handler
     async def sessions(self, call: Call, request: ListSessions) -> Page[SessionSummary]:
         prefix = Streams(call.in_project, "").messages
-        page = await self.store.journal.bus.ask(
-            call, ListStreams(prefix=prefix, limit=request.limit, after=request.after)
-        )
+        page = await self.bus.ask(call, ListStreams(prefix=prefix, limit=request.limit, after=request.after))
         names = [Streams(call.in_project, found.stream.removeprefix(prefix)) for found in page.items]
         states = await self.store.states.load_all(call, [streams.control for streams in names])
         items = [
@@ -113,7 +114,7 @@ class Messages:
         return await asyncio.to_thread(resources.search, text, request)
 
     async def _resource(self, call: Call, session: str, handle: str) -> str:
-        await require(self.store.journal.bus, call, "context.read", session)
+        await require(self.bus, call, "context.read", session)
         index = resources.message_of(handle)
         stored = await self.store.message(call, await self.store.open(call, session), index)
         for result in entry_of(index, stored.message).results if stored else ():

@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 from dataclasses import dataclass
 
+from carnet.context.domain.project_erasure import evolve, start
 from carnet.context.domain.session import Streams
 from carnet.context.erasing import Erasing
 from carnet.contracts import erasure
 from carnet.contracts.calls import Call
-from carnet.contracts.erasure import ErasedCounts, ErasureAdvanced, ErasureStarted, ProjectErasure
+from carnet.contracts.erasure import ErasedCounts, ErasureAdvanced, ProjectErasure
 from carnet.contracts.errors import NotFound
 from carnet.contracts.streams import Recorded, Write
 from carnet.runtime.aggregates import Aggregates
@@ -18,15 +19,6 @@ from carnet.runtime.leases import under_lease
 
 JOBS = "erasure/"
 WAIT_SECONDS = 0.2
-
-
-def evolve(job: ProjectErasure | None, recorded: Recorded) -> ProjectErasure | None:
-    if isinstance(event := recorded.event, ErasureStarted):
-        return ProjectErasure(status="running", started_at=recorded.at, erased=ErasedCounts())
-    if job and isinstance(event, ErasureAdvanced):
-        status = "done" if event.done else job.status
-        return ProjectErasure(status=status, started_at=job.started_at, erased=job.erased.plus(event.erased))
-    return job
 
 
 @dataclass
@@ -40,8 +32,7 @@ class Projects:
 
     @handler
     async def erase(self, call: Call, request: erasure.EraseProject) -> ProjectErasure:
-        stream = JOBS + call.in_project
-        await self._jobs.change(call, stream, lambda job: [] if job and job.status == "running" else [ErasureStarted()])
+        await self._jobs.change(call, JOBS + call.in_project, start)
         return await self._finish(call.unkeyed())
 
     @handler

@@ -4,15 +4,19 @@ import asyncio
 import contextlib
 from dataclasses import dataclass, replace
 
+from carnet.context.domain.additions import Addition
 from carnet.context.domain.calibration import calibrated
 from carnet.context.domain.lineage import Lineage, chained, lineage_of
-from carnet.context.domain.session import Streams
+from carnet.context.domain.placement import Placed
+from carnet.context.domain.relayed import Outrun, Relayed
 from carnet.context.domain.tokens import message_tokens
-from carnet.context.placing import Placed, Placing
-from carnet.context.preparing import Outrun, Preparing, Relayed
-from carnet.context.recalling import Recollection
-from carnet.context.store import Addition, Store, Turns
-from carnet.context.trails import Trails, marking
+from carnet.context.domain.trails import marking
+from carnet.context.one_at_a_time import OneAtATime
+from carnet.context.placing import Placing
+from carnet.context.preparing import Preparing
+from carnet.context.store import Store
+from carnet.context.terms import TermsReader
+from carnet.context.trails import Trails
 from carnet.contracts.calls import Call
 from carnet.contracts.context import ForModel, Prepare
 from carnet.contracts.context_events import AnswerBrokeOff
@@ -33,16 +37,18 @@ from carnet.contracts.streams import Write
 from carnet.runtime.dispatch import handler
 
 HASHED_IN_PLACE = 200
+NO_SESSION = ""
 
 
 @dataclass
 class Relaying:
     store: Store
     trails: Trails
+    terms: TermsReader
     preparing: Preparing
 
     def __post_init__(self) -> None:
-        self._placing, self._turns = Placing(self.store, self.trails), Turns()
+        self._placing, self._alike = Placing(self.store, self.trails), OneAtATime()
 
     @handler
     async def prepare(self, call: Call, request: PrepareRelay) -> Relay:
@@ -56,9 +62,7 @@ class Relaying:
     @handler
     async def count(self, call: Call, request: CountRelay) -> TokenCount:
         sent = request.conversation
-        agreed = await self.preparing.terms.read(
-            call, ForModel(model=request.profile), Recollection({}), sent.system, sent.tools
-        )
+        agreed = await self.terms.read(call, ForModel(model=request.profile), NO_SESSION, sent.system, sent.tools)
 
         def counted() -> int:
             self.store.check(sent.messages, sent.format)
@@ -81,7 +85,7 @@ class Relaying:
         if sent := request.conversation:
             lineage = (await self._lineage(call, sent)).following(await self.trails.secret(call), message)
             return AnswerStored(session=(await self._place(call, sent, lineage)).place.session)
-        stored = await self.store.appends.take(call, opened.streams, lambda: self._follow(call, request, message))
+        stored = await self.store.appends.run(call, place.session, lambda: self._follow(call, request, message))
         return AnswerStored(session=place.session if stored else None)
 
     async def _follow(self, call: Call, request: StoreAnswer, message: JsonObject) -> bool:
@@ -92,7 +96,7 @@ class Relaying:
         digest, addition = chained(await self.trails.secret(call), place.digest, message), Addition()
         addition.add(message, history=digest)
         reached = HistoryReached(session=place.session, count=place.count + 1, system=place.system)
-        addition.others.append(marking(call, digest, reached))
+        addition.others.append(marking(call.in_project, digest, reached))
         await self.store.write(call, end, request.format, addition)
         return True
 
@@ -103,24 +107,23 @@ class Relaying:
         return await asyncio.to_thread(lineage_of, secret, scope, sent)
 
     async def _place(self, call: Call, sent: Conversation, lineage: Lineage, *, fork: bool = False) -> Placed:
-        alike = Streams(call.in_project, lineage.digests[-1])
-        return await self._turns.take(call, alike, lambda: self._placing.place(call, sent, lineage, fork=fork))
+        digest = lineage.digests[-1]
+        return await self._alike.run(call, digest, lambda: self._placing.place(call, sent, lineage, fork=fork))
 
     async def _prepared(self, call: Call, request: PrepareRelay, lineage: Lineage, placed: Placed) -> Relay:
-        sent, place, preparing = request.conversation, placed.place, self.preparing
+        sent, place = request.conversation, placed.place
         asked = Prepare(session=place.session, format=sent.format, model=request.profile)
-        had = preparing.recalling.expected(call, place.session)
-        agreed = await preparing.terms.read(call, asked, had, sent.system, sent.tools, request.max_output_tokens)
+        agreed = await self.terms.read(call, asked, place.session, sent.system, sent.tools, request.max_output_tokens)
         if not placed.same_system and sent.format == "openai":
             await asyncio.to_thread(self.store.check, lineage.leading, sent.format)
             frame = agreed.terms.frame.opening_with(lineage.leading, agreed.terms.count)
             agreed = replace(agreed, terms=replace(agreed.terms, frame=frame))
         relayed = Relayed(place.count, lineage.body, request.most_tokens)
         try:
-            prepared = await preparing.prepared(call, asked, agreed, relayed)
+            prepared = await self.preparing.prepared(call, asked, agreed, relayed)
         except CannotFit:
             if request.most_tokens:
                 raise
             # Or a calibration that is wrong could never be put right, since no request would be sent.
-            prepared = await preparing.prepared(call, asked, agreed, replace(relayed, calibrated=False))
+            prepared = await self.preparing.prepared(call, asked, agreed, replace(relayed, calibrated=False))
         return Relay(request=prepared.request, tokens=prepared.tokens, place=place, degraded=prepared.degraded)

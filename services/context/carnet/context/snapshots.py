@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from carnet.context.domain.resources import position
 from carnet.context.domain.session import Made, restore
+from carnet.context.domain.snapshots import summary_of, with_text
+from carnet.context.domain.validation import position
 from carnet.context.messages import page_of
 from carnet.context.store import Opened, Store
 from carnet.contracts.calls import Call
@@ -15,25 +16,16 @@ from carnet.contracts.context import (
     Snapshot,
     SnapshotSummary,
 )
-from carnet.contracts.context_events import SnapshotWritten
 from carnet.contracts.model import Page
 from carnet.contracts.sessions import StoredMessage
 from carnet.runtime.authorizing import require
+from carnet.runtime.bus import Bus
 from carnet.runtime.dispatch import handler
-
-
-def summary_of(made: Made, active: Made | None) -> SnapshotSummary:
-    recorded = made.event.model_dump(exclude={"number", "kept", "summarizer_failed"})
-    return SnapshotSummary(id=made.id, at=made.at, active=made == active, erased=made.erased, **recorded)
-
-
-def with_text(made: Made, active: Made | None, written: SnapshotWritten | None) -> Snapshot:
-    text, instructions = (written.text, written.instructions) if written else (None, None)
-    return Snapshot(**dict(summary_of(made, active)), text=text, instructions=instructions)
 
 
 @dataclass
 class Snapshots:
+    bus: Bus
     store: Store
 
     @handler
@@ -53,14 +45,14 @@ class Snapshots:
     async def restore(self, call: Call, request: RestoreSnapshot) -> Snapshot:
         opened = await self.store.open(call, request.session)
         if not await self.store.journal.recall(call):
-            await require(self.store.journal.bus, call, "context.restore", request.session, {"snapshot": request.id})
+            await require(self.bus, call, "context.restore", request.session, {"snapshot": request.id})
         changed = await self.store.states.change(call, opened.streams.control, lambda state: restore(state, request.id))
         made = changed.state.snapshot(request.id)
         return await self._whole(call, opened, made, made)
 
     @handler
     async def expand(self, call: Call, request: ExpandSnapshot) -> Page[StoredMessage]:
-        await require(self.store.journal.bus, call, "context.read", request.session)
+        await require(self.bus, call, "context.read", request.session)
         opened = await self.store.open(call, request.session)
         covered = opened.session.snapshot(request.id).event
         return await page_of(self.store, call, opened, request, covered.first, covered.last)

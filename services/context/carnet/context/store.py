@@ -2,32 +2,26 @@
 
 import asyncio
 import contextlib
-import itertools
-import random
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TypeVar
-from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
+from carnet.context.domain.additions import Addition, End
 from carnet.context.domain.session import Session, Streams, evolve
-from carnet.context.domain.tokens import estimate, message_tokens
 from carnet.context.domain.validation import check_count, check_messages, settle_format
+from carnet.context.one_at_a_time import OneAtATime
 from carnet.contracts.calls import Call
 from carnet.contracts.config.limits import Limits
 from carnet.contracts.context_events import MessageAppended, SessionOpened, SnapshotWritten
-from carnet.contracts.errors import Invalid, NotFound, Unavailable, VersionConflict
-from carnet.contracts.events import Event
+from carnet.contracts.errors import Invalid, NotFound, VersionConflict
 from carnet.contracts.journal import Span
 from carnet.contracts.model import JsonObject
 from carnet.contracts.sessions import Format
 from carnet.contracts.streams import Recorded, Write
-from carnet.runtime.aggregates import ATTEMPTS, Aggregates
+from carnet.runtime.aggregates import Aggregates
 from carnet.runtime.journal import Journal
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,60 +34,11 @@ class Opened:
     epoch: int
 
 
-@dataclass(frozen=True, slots=True)
-class End:
-    """Where the next message goes. The journal refuses an append that is based on a stale one."""
-
-    streams: Streams
-    format: Format | None
-    version: int
-    epoch: int
-    first: int
-    count: int
-    total: int
-
-
-@dataclass
-class Addition:
-    """Messages that have been checked, and what must be written with them."""
-
-    messages: list[MessageAppended] = field(default_factory=list)
-    control: list[Event] = field(default_factory=list)
-    others: list[Write] = field(default_factory=list)
-
-    def add(
-        self, message: JsonObject, at: datetime | None = None, history: str | None = None, copied: bool = False
-    ) -> None:
-        self.messages.append(MessageAppended(message=message, at=at, tokens=0, total=0, history=history, copied=copied))
-
-    def counted(self, total: int) -> list[MessageAppended]:
-        sizes = [message_tokens(each.message, estimate) for each in self.messages]
-        totals = itertools.islice(itertools.accumulate(sizes, initial=total), 1, None)
-        counts = ({"tokens": size, "total": total} for size, total in zip(sizes, totals, strict=True))
-        return [each.model_copy(update=count) for each, count in zip(self.messages, counts, strict=True)]
-
-
-class Turns:
-    """Lets one call at a time work on a session in this replica, and repeats it if another replica wrote first."""
-
-    def __init__(self) -> None:
-        self._locks: WeakValueDictionary[tuple[str, Streams], asyncio.Lock] = WeakValueDictionary()
-
-    async def take(self, call: Call, streams: Streams, work: Callable[[], Awaitable[T]]) -> T:
-        async with self._locks.setdefault((call.tenant, streams), asyncio.Lock()):
-            for attempt in range(ATTEMPTS):
-                try:
-                    return await work()
-                except VersionConflict:
-                    await asyncio.sleep(random.uniform(0, 0.005 * attempt))
-        raise Unavailable("Too many writers are changing this session at once. Try again shortly.")
-
-
 class Store:
     def __init__(self, journal: Journal, limits: Limits) -> None:
         self.journal, self._limits = journal, limits
         self.states = Aggregates(journal, Session, evolve, cache_bytes=2 << 20)
-        self.appends = Turns()
+        self.appends = OneAtATime()
         self._ends: LRUCache[tuple[str, Streams], End] = LRUCache(4096)
 
     async def open(self, call: Call, name: str, *, written: bool = True) -> Opened:
@@ -132,7 +77,7 @@ class Store:
                     return await write(known)
             return await write(await self.end_of(call, name))
 
-        return await self.appends.take(call, streams, attempt)
+        return await self.appends.run(call, name, attempt)
 
     def check(self, messages: Sequence[JsonObject], form: Format, first: int = 0) -> None:
         check_messages(messages, form, self._limits, first)

@@ -12,7 +12,7 @@ from carnet.context.domain.frame import frame_of
 from carnet.context.domain.tokens import Counter
 from carnet.context.domain.validation import check_instructions, json_size
 from carnet.context.domain.view import Terms
-from carnet.context.recalling import Recollection
+from carnet.context.recalling import Recalling, Recollection
 from carnet.context.tokenizers import Tokenizers
 from carnet.contracts.calls import Call
 from carnet.contracts.config.models import Models
@@ -34,8 +34,8 @@ class Agreed:
 
 
 class TermsReader:
-    def __init__(self, bus: Bus, models: Models, tokenizers: Tokenizers) -> None:
-        self._bus, self._models, self._tokenizers = bus, models, tokenizers
+    def __init__(self, bus: Bus, models: Models, tokenizers: Tokenizers, recalling: Recalling) -> None:
+        self._bus, self._models, self._tokenizers, self._recalling = bus, models, tokenizers, recalling
         self._counts: LRUCache[tuple[str, str | None, bytes], int] = LRUCache(8192)
         self._lock = threading.Lock()
 
@@ -43,15 +43,15 @@ class TermsReader:
         self,
         call: Call,
         request: ForModel,
-        had: Recollection,
+        session: str,
         instructions: str | list[JsonObject] | None = None,
         tools: list[JsonObject] | None = None,
         output: int | None = None,
     ) -> Agreed:
         """Without its rules and decisions a request would be wrong, not lesser, so a failure to read them is final."""
         call, recipient = call.unkeyed(), recipient_of(request, self._models)
-        tuning, guidance = await asyncio.gather(self._bus.ask(call, ReadTuning()), self._bus.ask(call, had.question()))
-        had.checked = guidance.given
+        asked = self._bus.ask(call, ReadTuning()), self._recalling.guidance(call, session)
+        tuning, (guidance, had) = await asyncio.gather(*asked)
         settings, limited = overridden(tuning.context, request.context)
         budget, degraded = budget_for(recipient, settings, output), [*recipient.degraded, *limited, *guidance.degraded]
         counter, fault = await self._tokenizers.counter(recipient.tokenizer)

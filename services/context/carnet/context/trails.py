@@ -2,42 +2,19 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from cachetools import TTLCache
 
+from carnet.context.domain.trails import Trail, trail_stream
 from carnet.contracts.calls import Call
 from carnet.contracts.journal import Span
-from carnet.contracts.proxy import Erasure, HistoryReached, HistorySecretMade
-from carnet.contracts.streams import Recorded, Write
+from carnet.contracts.proxy import HistoryReached, HistorySecretMade
+from carnet.contracts.streams import Recorded
 from carnet.runtime.aggregates import Aggregates
 from carnet.runtime.journal import Journal
 
 SECRET = "history-secret"
 NEWEST, STREAMS_AT_ONCE = 4, 500
-
-
-@dataclass(frozen=True, slots=True)
-class Trail:
-    version: int
-    marks: list[HistoryReached]
-    """The newest first."""
-
-    @property
-    def holders(self) -> list[HistoryReached]:
-        """The sessions that a history could go on in."""
-        newest = {mark.session: mark for mark in reversed(self.marks)}
-        return [
-            mark for mark in self.marks if newest[mark.session] is mark and mark.erased not in ("session", "opening")
-        ]
-
-    @property
-    def erased(self) -> Erasure | None:
-        return self.marks[0].erased if self.marks else None
-
-
-def marking(call: Call, digest: str, mark: HistoryReached, expected: int | None = None) -> Write:
-    return Write(_stream(call, digest), expected, [mark])
 
 
 class Trails:
@@ -57,7 +34,10 @@ class Trails:
     async def of(self, call: Call, digests: Sequence[str]) -> list[Trail]:
         trails = []
         for start in range(0, len(digests), STREAMS_AT_ONCE):
-            spans = [Span(stream=_stream(call, digest)) for digest in digests[start : start + STREAMS_AT_ONCE]]
+            spans = [
+                Span(stream=trail_stream(call.in_project, digest))
+                for digest in digests[start : start + STREAMS_AT_ONCE]
+            ]
             for part in await self._journal.read(call, spans, limit=NEWEST, from_end=True):
                 trails.append(Trail(part.version, _marks(part.events)[::-1]))
         return trails
@@ -66,13 +46,11 @@ class Trails:
         marks = []
         for digest, trail in zip(digests, await self.of(call, digests), strict=True):
             marks += trail.marks
-            async for page in self._journal.scan(call, _stream(call, digest), 0, trail.version - NEWEST):
+            async for page in self._journal.scan(
+                call, trail_stream(call.in_project, digest), 0, trail.version - NEWEST
+            ):
                 marks += _marks(page)
         return marks
-
-
-def _stream(call: Call, digest: str) -> str:
-    return f"history/{call.in_project}/{digest}"
 
 
 def _marks(events: list[Recorded]) -> list[HistoryReached]:

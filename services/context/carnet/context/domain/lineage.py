@@ -35,6 +35,10 @@ class Lineage:
         """How many messages come before the first answer."""
         return next((at for at, each in enumerate(self.body) if each.get("role") == "assistant"), len(self.body))
 
+    def since(self, start: int) -> list[JsonObject]:
+        """The messages from a place in the body on. Below 0, that is within the leading system messages."""
+        return [*self.leading, *self.body][len(self.leading) + start :]
+
     def following(self, secret: bytes, message: JsonObject) -> "Lineage":
         digest = chained(secret, self.digests[-1], message)
         return replace(self, body=[*self.body, message], digests=[*self.digests, digest])

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 
 from carnet.context.domain.folding import line_count
-from carnet.context.domain.validation import refuse
+from carnet.context.domain.validation import position, refuse
 from carnet.contracts.errors import NotFound
 from carnet.contracts.model import Page
 from carnet.contracts.sessions import ReadResource, ResourceMatch, ResourcePart, SearchResource
@@ -17,13 +17,6 @@ def message_of(handle: str) -> int:
     if found := re.fullmatch(r"result-(\d{1,15})-\d+", handle):
         return int(found[1])
     raise NotFound(f"{handle} is not a resource's handle. One looks like result-12-0.")
-
-
-def position(after: str | None) -> int:
-    """Where a page starts, for the lists whose cursor is a number."""
-    if after is not None and not re.fullmatch(r"[0-9]{1,15}", after):
-        refuse("after", "must be the `next` of an earlier page")
-    return int(after or 0)
 
 
 def read(text: str, request: ReadResource) -> ResourcePart:

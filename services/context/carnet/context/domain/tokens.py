@@ -42,7 +42,8 @@ def _well_formed(text: str) -> str:
 
 
 @functools.cache
-def _o200k_base() -> Counter:
+def vocabulary() -> Counter:
+    """o200k_base. Loading it holds the GIL for some tenths of a second."""
     # Only the package's native module is loaded. Importing the package would build its vocabularies again in Python,
     # which doubles the memory and takes ten times as long.
     package = importlib.util.find_spec("bpe_openai")
@@ -54,7 +55,7 @@ def _o200k_base() -> Counter:
 
 def estimate(text: str) -> int:
     """The default counter: o200k_base, erring high."""
-    return (_o200k_base()(text) * (100 + SAFETY_PERCENT) + 50) // 100
+    return (vocabulary()(text) * (100 + SAFETY_PERCENT) + 50) // 100
 
 
 def message_tokens(message: Mapping[str, Any], count: Counter) -> int:

@@ -95,7 +95,7 @@ def _fix(failed: Record, record: Record, earlier: Sequence[Record]) -> str:
 
 
 def ranked(failures: Sequence[Failure]) -> list[Failure]:
-    """Those still open first, then the newest."""
+    """Those still open first, and otherwise in the order in which they happened."""
     return sorted(failures, key=lambda failure: bool(failure.fix))
 
 

@@ -35,8 +35,7 @@ def _wording(text: str) -> bytes:
 
 
 def ranked(notes: Sequence[Saying], favoured: frozenset[str] = frozenset()) -> list[Saying]:
-    """Those that name something exact first, and the newer before the older."""
-
+    """Those that name something exact first, and otherwise in the order in which they were said."""
     return sorted(notes, key=lambda note: (favoured.isdisjoint(sayings.terms(note.text)), not _is_exact(note)))
 
 
