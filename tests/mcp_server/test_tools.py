@@ -105,6 +105,14 @@ async def test_context_tools_give_back_what_was_folded_or_summarized_within_a_bo
         assert "cut" in page and page["items"][0]["message"] == exchanges(0, 1)[0]
 
 
+@pytest.mark.parametrize("bound", [1, 150])
+async def test_a_bound_that_leaves_no_room_for_a_result_still_gets_an_answer(connect, carnet, bound):
+    await carnet.register_tool(name="peek", action="context.read", max_output_bytes=bound)
+    await carnet.append_messages(session="s", messages=[user("Hello.")])
+    async with connect() as client:
+        assert f"cut to {bound} bytes" in (await call(client, "show_context", session="s"))["cut"]
+
+
 async def test_the_catalogue_decides_what_is_listed_and_policy_each_call(connect, carnet):
     access = {
         "tools": {"exclude": ["read_file"]},

@@ -14,6 +14,8 @@ from carnet.contracts.requests import Request
 from carnet.contracts.tools import Catalogue, CatalogueEntry, Tool
 
 OUTPUT_BYTES = 48 << 10
+SHORTEST_CUT = 64
+"""A field of fewer characters may be an id or a number, so it goes whole or stays whole."""
 
 
 @dataclass(frozen=True)
@@ -186,22 +188,25 @@ def request_for(
 
 
 def rendered(reply: Model, tool: Tool) -> str:
-    """JSON within the tool's bound. Items go from the end first, and then the longest text is cut."""
+    """JSON within the tool's bound. Under a bound too small for anything, it still says that it was cut."""
     shown = reply.model_dump(mode="json", exclude_none=True, exclude=set(OWN_TOOLS[tool.name].hidden))
-    bound = min(OUTPUT_BYTES, tool.max_output_bytes)
-    while (size := len((text := json.dumps(shown, ensure_ascii=False)).encode())) > bound:
+    bound, notice = min(OUTPUT_BYTES, tool.max_output_bytes), dict[str, str]()
+    while (size := len((text := json.dumps(shown | notice, ensure_ascii=False)).encode())) > bound and shown:
+        notice = {"cut": f"The output was cut to {bound:,} bytes. Ask for less at a time, or start further on."}
         # A cursor would skip what is left out.
-        shown = {name: value for name, value in shown.items() if not name.startswith("next")}
-        shown["cut"] = f"The output was cut to {bound:,} bytes. Ask for less at a time, or start further on."
-        if len(items := shown.get("items", ())) > 1:
-            shown["items"] = items[: max(1, min(len(items) - 1, len(items) * bound // size))]
-        else:
-            longest = max(shown, key=lambda name: len(str(shown[name])))
-            whole = (
-                shown[longest] if isinstance(shown[longest], str) else json.dumps(shown[longest], ensure_ascii=False)
-            )
-            shown[longest] = whole[: len(whole) * bound * 9 // (size * 10)]
+        shown = _smaller({name: value for name, value in shown.items() if not name.startswith("next")}, bound / size)
     return text
+
+
+def _smaller(fields: JsonObject, share: float) -> JsonObject:
+    """Items go from the end first, and then the longest field is cut."""
+    if isinstance(items := fields.get("items"), list) and len(items) > 1:
+        return fields | {"items": items[: max(1, int(len(items) * share))]}
+    texts = {name: v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for name, v in fields.items()}
+    name, text = max(texts.items(), key=lambda field: len(field[1]), default=("", ""))
+    if len(text) < SHORTEST_CUT:
+        return {other: value for other, value in fields.items() if other != name}
+    return fields | {name: text[: int(len(text) * share * 0.9)]}
 
 
 def refusal(error: CarnetError) -> str:
