@@ -17,12 +17,13 @@ def tools(form):
     return [function if form == "openai" else {"name": "look", "input_schema": LOOK}]
 
 
-def test_500_turns_with_tools_on_a_small_window_are_never_rejected(agent, provider):
+def test_a_long_session_with_tools_on_a_small_window_is_never_rejected(agent, provider):
     def model(request):
         assert true_count(json.dumps([request.body["messages"], request.body["tools"]])) < 8000 - 200
         turn = len(history)
         if "Look" in text_in(history[-1]):
-            return Says("", thinking="I should look.", calls=[(f"c{turn}_{n}", "look", {"part": turn}) for n in (1, 2)])
+            calls = [(f"c{turn}_{n}", "look", {"part": turn}) for n in range(6)]
+            return Says("", thinking="I should look.", calls=calls)
         return f"Part {turn} is in order."
 
     def ask():
@@ -30,16 +31,16 @@ def test_500_turns_with_tools_on_a_small_window_are_never_rejected(agent, provid
         return agent.ask([], tools=tools(agent.form), extra_body={"messages": history})
 
     provider.default, history = model, []
-    for turn in range(250):
+    for turn in range(90):
         agent.streams = turn % 3 == 0
         history.append(user(f"Look at part {turn}."))
         history.append(ask())
-        ids = [f"c{len(history) - 1}_{n}" for n in (1, 2)]
-        history += answering(agent.form, ids, [f"Row {turn} of the ledger is fine. " * 8] * 2)
+        ids = [f"c{len(history) - 1}_{n}" for n in range(6)]
+        history += answering(agent.form, ids, [f"Row {turn} of the ledger is fine. " * 8] * 6)
         history.append(ask())
-    [stored] = agent.sessions().values()
-    assert len(provider.requests) == 500 and len(stored) == len(history)
-    assert len(provider.requests[-1].body["messages"]) < 150
+    [stored], [session] = agent.sessions().values(), agent.carnet.list_sessions()
+    assert len(provider.requests) == 180 and len(stored) == len(history)
+    assert len(provider.requests[-1].body["messages"]) < 150 and session.snapshots >= 15
 
 
 @STREAMED_OR_NOT
