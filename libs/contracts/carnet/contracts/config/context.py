@@ -14,9 +14,15 @@ class Engine(Block):
 
 
 class ContextSettings(Block):
-    auto_compaction: bool = Field(default=True, description="False leaves only manual compaction.")
-    compact_at_percent: int = Field(default=70, ge=1, le=99, description="The threshold, as a share of the budget.")
-    target_percent: int = Field(default=45, ge=1, le=99, description="What a compaction aims at.")
+    auto_compaction: bool = Field(
+        default=True, description="False leaves only manual compaction, and an overflow is then `cannot_fit`."
+    )
+    compact_at_percent: int = Field(
+        default=70, ge=1, le=99, description="The threshold, as a share of the budget: 1 to 99."
+    )
+    target_percent: int = Field(
+        default=45, ge=1, le=99, description="What a compaction aims at. It must be lower than `compactAtPercent`."
+    )
     trigger: Literal["percent", "headroom"] = Field(
         default="percent", description="`headroom` compacts at window - reserve - buffer, and never above the budget."
     )
@@ -27,17 +33,25 @@ class ContextSettings(Block):
         default=None, ge=0, description="For `headroom`. Unset, it is window / 16 within 1,024 to 12,000."
     )
     max_context_tokens: int | None = Field(default=None, ge=1, description="A ceiling on the window, never a raise.")
-    preserve_recent_messages: int = Field(default=8, ge=0, le=1024, description="Never summarized.")
-    protected_recent_loops: int = Field(default=3, ge=0, le=1024, description="Tool loops that are never summarized.")
+    preserve_recent_messages: int = Field(
+        default=8, ge=0, le=1024, description="The newest messages, which are never summarized."
+    )
+    protected_recent_loops: int = Field(
+        default=3, ge=0, le=1024, description="The newest tool loops, which are never summarized."
+    )
     model_assisted: bool = Field(default=True, description="False sends no history to a summarizer.")
     auto_compact_failure_limit: int = Field(
         default=3, ge=1, description="Summarizer failures in a row before automatic compaction skips the model."
     )
-    summarizer_timeout_seconds: float = Field(default=30.0, gt=0, le=80, description="For each step of the ladder.")
+    summarizer_timeout_seconds: float = Field(
+        default=30.0, gt=0, le=80, description="For each request to the summarizer; at most 80."
+    )
     summarizer_cooldown_seconds: float = Field(
         default=600.0, ge=0, le=86_400, description="How long automatic compaction skips a model that keeps failing."
     )
-    compact_recent_file_limit: int = Field(default=5, ge=0, le=100, description="Files that a snapshot carries.")
+    compact_recent_file_limit: int = Field(
+        default=5, ge=0, le=100, description="How many of the files last read a snapshot carries; at most 100."
+    )
     compact_recent_file_token_limit: int = Field(default=5_000, ge=0, description="Tokens for each carried file.")
     compact_recent_total_token_limit: int = Field(default=25_000, ge=0, description="Tokens for all carried files.")
     engine: Engine = Engine()
