@@ -6,6 +6,7 @@ from carnet.contracts.approvals import AnswerApproval, ListApprovals
 from carnet.contracts.effects import (
     Authorize,
     ClaimPermit,
+    EndEffect,
     GetEffect,
     ListEffects,
     RedeemPermit,
@@ -149,15 +150,16 @@ async def test_only_a_redeemed_effect_has_an_outcome(agent):
         await agent.ask(ReportOutcome(id=effect.id, outcome="completed"))
 
 
-async def test_carnets_own_call_starts_in_one_append_and_only_carnet_reports_it(owner, agent):
+@pytest.mark.parametrize("service", ["context", "gateway"])
+async def test_carnets_own_call_starts_in_one_append_and_only_carnet_reports_it(owner, agent, service):
     await agent.ask(RequestEffect(**CHAT))
-    call, bus = await agent.call(), owner.services.bus("context")
+    call, bus = await agent.call(), owner.services.bus(service)
     with journal_watched(owner.services) as asked:
         effect = await bus.ask(call, StartEffect(**CHAT))
     assert effect.obligations and asked.count(Append) == 1
     with pytest.raises(Forbidden):
-        await agent.ask(report := ReportOutcome(id=effect.id, outcome="completed"))
-    assert (await bus.ask(call, report)).released
+        await agent.ask(ReportOutcome(id=effect.id, outcome="failed"))
+    assert (await bus.ask(call, EndEffect(id=effect.id, outcome="completed"))).released
 
 
 @pytest.mark.parametrize("asking", [StartEffect(**CHAT), Authorize(**SEARCH)], ids=["start", "authorize"])

@@ -26,7 +26,6 @@ async def makefile(owner):
     [
         (MAKEFILE.replace("\n", "\r\n"), "unchanged"),
         (MAKEFILE.encode("utf-8-sig"), "unchanged"),
-        (MAKEFILE.encode("utf-16"), "unchanged"),
         (MAKEFILE.rstrip(), "unchanged"),
         (MAKEFILE.replace("build", "dist") + "clean:\n", "unchanged"),
         ("# Build\n" + MAKEFILE, "moved"),
@@ -123,3 +122,10 @@ async def test_the_rules_file_counts_once_a_person_approves_the_text_that_they_s
     assert (await owner.ask(GetRules())).text == ""
     await put(owner, "Use tabs.\n", ".carnet/rules.md")
     assert (await owner.ask(w.ApproveRules(hash=seen.hash))).text == "Use tabs.\n"
+
+
+async def test_a_file_that_is_not_utf8_is_refused_and_the_one_before_it_stays(owner):
+    fact = await owner.ask(m.CreateFact(**NOTE))
+    with pytest.raises(Invalid, match="Save it as UTF-8"):
+        await put(owner, MAKEFILE.encode("utf-16"))
+    assert (await owner.ask(m.GetMemory(id=fact.id))).source_status == "unchanged"

@@ -140,6 +140,20 @@ async def test_a_link_is_followed_only_by_a_key_that_may_read_the_project(owner,
     assert await found(await owner.make("agent", projects=["demo"]), "oak") == [here]
 
 
+async def test_files_are_searched_only_where_policy_lets_them_be_read(owner):
+    other = owner.within("other")
+    for project in (owner, other):
+        await project.ask(PutFile(path="trees.txt", content=b"An oak."))
+    await owner.ask(ChangeSettings(memory={"linkedProjects": ["other"]}))
+    search, closed = Search(query="oak", kinds=("file",)), ChangeSettings(access={"actions": {"deny": ["repo.read"]}})
+    assert len((await owner.ask(search)).items) == 2
+    await other.ask(closed)
+    assert [hit.project for hit in (await owner.ask(search)).items] == ["demo"]
+    await owner.ask(closed)
+    with pytest.raises(Forbidden):
+        await owner.ask(search)
+
+
 async def test_settings_and_policy_limit_what_is_searched(owner):
     noted = await note(owner, "An oak.")
     await say(owner, "s", "An oak.")

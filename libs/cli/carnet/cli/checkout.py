@@ -68,17 +68,14 @@ class Checkout:
     def text_of(self, file: Path) -> str:
         with file.open("rb") as opened:
             content = opened.read(FILE_BYTES + 1)
-        too_large = Skipped(f"larger than {FILE_BYTES >> 20} MiB")
         if len(content) > FILE_BYTES:
-            raise too_large
+            raise Skipped(f"larger than {FILE_BYTES >> 20} MiB")
         try:
             text = cleaned(decoded(content))
         except Invalid:
             raise Skipped("not UTF-8 text") from None
         if "\0" in text:
             raise Skipped("not UTF-8 text")
-        if len(text.encode()) > FILE_BYTES:
-            raise too_large
         if is_key_file(file.relative_to(self.root).as_posix(), text):
             raise Skipped("a file of keys")
         return text

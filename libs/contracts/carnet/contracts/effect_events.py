@@ -26,7 +26,9 @@ class EffectRequested(PolicyEvent):
     actor: str
     actor_name: str
     via: str
-    """The service that passed the request on. It alone may report the outcome."""
+    """The service that passed the request on."""
+    own: bool = False
+    """That service carries the effect out, and it alone may report the outcome."""
     action: str
     digest: str
     """Of the action, the resource and the canonical arguments, secrets included."""

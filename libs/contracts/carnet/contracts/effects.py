@@ -122,12 +122,7 @@ class Reported(Model):
     reason: str | None = None
 
 
-class ReportOutcome(Request[Reported]):
-    """Say how a redeemed effect ended. Of its output, only a keyed hash and a size are recorded."""
-
-    operation = "policy.report_outcome"
-    route = Route("POST", PROJECT + "/effects/{id}/outcome", EVERYONE)
-
+class Ending(Strict):
     id: Name
     outcome: Literal["completed", "failed", "outcome_unknown"]
     output: Any = Field(default=None, description="Needed when the obligations ask for a release decision.")
@@ -135,6 +130,13 @@ class ReportOutcome(Request[Reported]):
     error: Name | None = Field(default=None, description="A category, such as `timeout`. Never a message.")
     exit_code: int | None = Field(default=None, ge=-255, le=255)
     usage: Usage | None = None
+
+
+class ReportOutcome(Ending, Request[Reported]):
+    """Say how a redeemed effect ended. Of its output, only a keyed hash and a size are recorded."""
+
+    operation = "policy.report_outcome"
+    route = Route("POST", PROJECT + "/effects/{id}/outcome", EVERYONE)
 
 
 class Step(Model):
@@ -194,6 +196,12 @@ class StartEffect(Asking, Request[Started]):
 
     operation = "policy.start_effect"
     patience = 60.0
+
+
+class EndEffect(Ending, Request[Reported]):
+    """How Carnet's own outbound call ended. It has no route, so the key that caused the call cannot say it."""
+
+    operation = "policy.end_effect"
 
 
 class Authorize(Asking, Request[Decided]):

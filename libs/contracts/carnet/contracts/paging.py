@@ -1,9 +1,10 @@
-"""Pages of a list that a service holds in memory."""
+"""Cursors, and pages of a list that a service holds in memory."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from carnet.contracts.errors import Invalid
+from carnet.contracts.journal import LAST
 from carnet.contracts.requests import Paged
 
 T = TypeVar("T")
@@ -11,6 +12,15 @@ T = TypeVar("T")
 
 def unknown_cursor() -> Invalid:
     return Invalid("after: this is not the `next` of an earlier page of this list.")
+
+
+def number_in(cursor: str | None, start: int, *, least: int = 0) -> int:
+    """The version or position that a cursor holds, or `start` for the first page."""
+    if not cursor:
+        return start
+    if not (cursor.isascii() and cursor.isdecimal() and least <= int(cursor) < LAST):
+        raise unknown_cursor()
+    return int(cursor)
 
 
 def page_of(

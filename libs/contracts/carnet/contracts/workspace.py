@@ -36,7 +36,7 @@ class Synced(Model):
 # Files are the evidence that memories are checked against. An agent that could write them could make a stale fact
 # hold again, so only people's keys do.
 class PutFile(Request[File]):
-    """Add or replace a text file. The body is the file's bytes, in UTF-8 or in UTF-16 with a BOM."""
+    """Add or replace a text file. The body is the file's bytes, in UTF-8."""
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 

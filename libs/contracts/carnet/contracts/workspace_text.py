@@ -1,6 +1,5 @@
 """Which files a workspace holds, and in what form. `carnet sync` and the server must agree on both."""
 
-import codecs
 import hashlib
 import re
 
@@ -26,11 +25,10 @@ def is_key_file(path: str, text: str = "") -> bool:
 
 
 def decoded(content: bytes) -> str:
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return content.decode("utf-16" if wide else "utf-8")
+        return content.decode()
     except UnicodeDecodeError as error:
-        raise Invalid(f"content: byte {error.start:,} is not UTF-8. Only text is synced.", code="not_text") from None
+        raise Invalid(f"content: byte {error.start:,} is not UTF-8. Save it as UTF-8.", code="not_text") from None
 
 
 def cleaned(text: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from carnet.contracts.calls import Call
-from carnet.contracts.effects import Obligations, Reported, ReportOutcome, Started, StartEffect, Usage
+from carnet.contracts.effects import EndEffect, Obligations, Reported, Started, StartEffect, Usage
 from carnet.contracts.errors import CarnetError
 from carnet.contracts.model import Model
 from carnet.contracts.requests import Request
@@ -72,7 +72,7 @@ class Permit:
     async def conclude(self, output: bytes, assessment: Assessment, *, shown: bool = False) -> None:
         """Report the answer, and raise if it must be withheld. What was `shown` as it came cannot be."""
         failure, decided = assessment.failure, self.obligations.release_decision
-        report = ReportOutcome(
+        report = EndEffect(
             id=self.id,
             outcome="failed" if failure else "completed",
             output=output.decode(errors="replace") if decided else None,
@@ -89,13 +89,13 @@ class Permit:
             raise EffectFailure("unavailable", "The outcome could not be recorded, so the answer is withheld.")
         raise EffectFailure("release_denied", reported.reason or "Policy withheld the answer.")
 
-    def _end(self, report: ReportOutcome) -> asyncio.Task[Reported | None]:
+    def _end(self, report: EndEffect) -> asyncio.Task[Reported | None]:
         self._ended = True
         return self._permits._carry_on(self._permits._report(self._call, report))
 
     async def _abandon(self, error: str) -> None:
         if not self._ended:
-            report = ReportOutcome(id=self.id, outcome="outcome_unknown" if self.in_doubt else "failed", error=error)
+            report = EndEffect(id=self.id, outcome="outcome_unknown" if self.in_doubt else "failed", error=error)
             await asyncio.wait([self._end(report)], timeout=_REPORT_WAIT)
 
 
@@ -150,9 +150,9 @@ class Permits:
         """End an effect that was permitted after its caller had gone."""
         with contextlib.suppress(CarnetError):
             if (started := await starting).obligations is not None:
-                await self._report(call, ReportOutcome(id=started.id, outcome="failed", error="cancelled"))
+                await self._report(call, EndEffect(id=started.id, outcome="failed", error="cancelled"))
 
-    async def _report(self, call: Call, report: ReportOutcome) -> Reported | None:
+    async def _report(self, call: Call, report: EndEffect) -> Reported | None:
         try:
             return await self._authority.ask(call, report)
         except CarnetError as error:  # policy marks an effect that never ends as `outcome_unknown`

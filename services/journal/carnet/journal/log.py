@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from carnet.contracts.audit import ListEvents
 from carnet.contracts.calls import Call
-from carnet.contracts.errors import Invalid
 from carnet.contracts.journal import LAST, Envelope
 from carnet.contracts.model import Page
+from carnet.contracts.paging import number_in
 from carnet.journal import rows
 from carnet.journal.database import Database
 from carnet.runtime.dispatch import handler
@@ -19,10 +19,7 @@ class Log:
     @handler
     async def events(self, call: Call, request: ListEvents) -> Page[Envelope]:
         beyond, order, start = ("<", "DESC", LAST) if request.newest_first else (">", "ASC", 0)
-        if request.after is not None:
-            if not (request.after.isdecimal() and int(request.after) < LAST):
-                raise Invalid("after: pass a position, such as the `next` of the page before.")
-            start = int(request.after)
+        start = number_in(request.after, start)
         async with self.database.of(call.tenant, "list events") as connection:
             records = await connection.fetch(
                 f"""SELECT {rows.ENVELOPE} FROM journal.events

@@ -9,7 +9,7 @@ from carnet.contracts.errors import Conflict, NotFound
 from carnet.contracts.journal import LAST, Span
 from carnet.contracts.memory_events import TextTold
 from carnet.contracts.model import Page
-from carnet.contracts.paging import unknown_cursor
+from carnet.contracts.paging import number_in
 from carnet.contracts.requests import Paged
 from carnet.contracts.told import Author, Told
 from carnet.memory.domain.standing import Standing, persona_stream, preferences_stream, rules_stream
@@ -42,10 +42,7 @@ class ToldTexts:
         return await self._tell(call, stream, request, new)
 
     async def history(self, call: Call, stream: str, request: Paged) -> Page[Told]:
-        before = request.after or str(LAST)
-        if not (before.isdecimal() and 0 < int(before) <= LAST):
-            raise unknown_cursor()
-        span = Span(stream=stream, through=int(before) - 1)
+        span = Span(stream=stream, through=number_in(request.after, LAST, least=1) - 1)
         (part,) = await self.journal.read(call, [span], limit=request.limit, from_end=True)
         versions = [version_in(each) for each in reversed(part.events) if each.type == TextTold.type]
         oldest = part.events[0].version if part.events else 1

@@ -17,12 +17,13 @@ from carnet.contracts.effect_events import ApprovalListed
 from carnet.contracts.errors import Forbidden, Invalid, NotFound
 from carnet.contracts.journal import Span
 from carnet.contracts.model import Page
+from carnet.contracts.paging import number_in
 from carnet.contracts.streams import Recorded
 from carnet.policy.domain import approving
 from carnet.policy.domain.effect_views import approval_of
 from carnet.policy.domain.indexes import APPROVALS, Pending, evolve_pending
 from carnet.policy.domain.life import Life, sees
-from carnet.policy.listing import Filling, version_in
+from carnet.policy.listing import Filling
 from carnet.policy.lives import Lives
 from carnet.runtime.aggregates import Aggregates
 from carnet.runtime.dispatch import handler
@@ -74,7 +75,7 @@ class Approvals:
 
     @handler
     async def list(self, call: Call, request: ListApprovals) -> Page[Approval]:
-        after = version_in(request.after) if request.after else 0
+        after = number_in(request.after, 0)
         page = self._filling(call, request.limit, request.status)
         if request.status == "pending":
             pending = await self.pending(call)
@@ -90,7 +91,7 @@ class Approvals:
     async def watch(self, call: Call, request: WatchApprovals) -> ApprovalChanges:
         cursor = request.after
         async for _ in self._waking.turns(call.tenant, request.wait):
-            changes = await (self._changes(call, version_in(cursor)) if cursor else self._waiting_now(call))
+            changes = await (self._changes(call, number_in(cursor, 0)) if cursor else self._waiting_now(call))
             if changes.items:
                 break
             cursor = changes.cursor

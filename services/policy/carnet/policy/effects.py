@@ -8,10 +8,11 @@ from carnet.contracts.effect_events import EffectListed
 from carnet.contracts.effects import Effect, GetEffect, ListEffects
 from carnet.contracts.journal import LAST, Span
 from carnet.contracts.model import Page
+from carnet.contracts.paging import number_in
 from carnet.policy.domain.effect_views import effect_of
 from carnet.policy.domain.indexes import OF_PROJECT
 from carnet.policy.domain.life import sees
-from carnet.policy.listing import Filling, version_in
+from carnet.policy.listing import Filling
 from carnet.policy.lives import Lives
 from carnet.runtime.dispatch import handler
 
@@ -27,7 +28,7 @@ class Effects:
     @handler
     async def list(self, call: Call, request: ListEffects) -> Page[Effect]:
         page = Filling(self.lives, call, request.limit, effect_of)
-        before = version_in(request.after) if request.after else LAST
+        before = number_in(request.after, LAST)
         while before > 1 and not page.full:
             before, entries = await self._entries_before(call, before)
             await page.add(entries)

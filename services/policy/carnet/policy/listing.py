@@ -6,9 +6,7 @@ from datetime import datetime
 from typing import Generic, TypeVar
 
 from carnet.contracts.calls import Call
-from carnet.contracts.journal import LAST
 from carnet.contracts.model import Model
-from carnet.contracts.paging import unknown_cursor
 from carnet.policy.domain.life import Life
 from carnet.policy.lives import Lives
 
@@ -16,12 +14,6 @@ T = TypeVar("T", bound=Model)
 
 # One effect's arguments may take a mebibyte.
 READ_AT_ONCE, PAGE_BYTES = 25, 8 << 20
-
-
-def version_in(cursor: str) -> int:
-    if not (cursor.isascii() and cursor.isdecimal() and int(cursor) < LAST):
-        raise unknown_cursor()
-    return int(cursor)
 
 
 @dataclass

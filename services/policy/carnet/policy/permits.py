@@ -7,7 +7,15 @@ from carnet.contracts import effect_events as ev
 from carnet.contracts.calls import Call, Idempotency
 from carnet.contracts.config.limits import Limits
 from carnet.contracts.credentials import holds_credential
-from carnet.contracts.effects import ClaimPermit, IssuedPermit, Redeemed, RedeemPermit, Reported, ReportOutcome
+from carnet.contracts.effects import (
+    ClaimPermit,
+    EndEffect,
+    IssuedPermit,
+    Redeemed,
+    RedeemPermit,
+    Reported,
+    ReportOutcome,
+)
 from carnet.contracts.errors import Conflict, Forbidden
 from carnet.policy.deciding import Decider
 from carnet.policy.domain import outcomes, permits
@@ -60,9 +68,16 @@ class Permits:
         return Redeemed(id=permit.effect, obligations=obligations)
 
     @handler
+    async def end(self, call: Call, request: EndEffect) -> Reported:
+        return await self._end(call, request)
+
+    @handler
     async def report(self, call: Call, request: ReportOutcome) -> Reported:
+        return await self._end(call, request)
+
+    async def _end(self, call: Call, request: EndEffect | ReportOutcome) -> Reported:
         life = await self._own(call, request.id)
-        if call.sender != life.request.via:
+        if call.sender != life.request.via or isinstance(request, EndEffect) != life.request.own:
             raise Forbidden("Carnet carries out this effect itself, and reports its outcome.")
         text = None if request.output is None else text_of(request.output)
         output = (await self.lives.hasher(call)).quarantined(text, request.output_bytes or 0)

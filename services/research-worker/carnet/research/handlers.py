@@ -11,7 +11,7 @@ from carnet.contracts.errors import Conflict, Unavailable
 from carnet.contracts.journal import LAST, Span
 from carnet.contracts.memories import ListMemories, Memory
 from carnet.contracts.model import Page
-from carnet.contracts.paging import unknown_cursor
+from carnet.contracts.paging import number_in
 from carnet.contracts.research import Lane, Run, RunProgress, RunSummary
 from carnet.contracts.research_events import QuestionAsked, RunListed, RunStarted
 from carnet.contracts.sessions import ListSessions
@@ -67,9 +67,7 @@ class RunHandlers:
 
     @handler
     async def listed(self, call: Call, request: research.ListResearch) -> Page[RunSummary]:
-        if not (before := request.after or str(LAST)).isdecimal() or not 0 < int(before) <= LAST:
-            raise unknown_cursor()
-        span = Span(stream=OF_PROJECT + call.in_project, through=int(before) - 1)
+        span = Span(stream=OF_PROJECT + call.in_project, through=number_in(request.after, LAST, least=1) - 1)
         (part,) = await self.runs.journal.read(call, [span], limit=request.limit, from_end=True)
         ids = [each.event.id for each in reversed(part.events) if isinstance(each.event, RunListed)]
         oldest = part.events[0].version if part.events else 1
@@ -78,7 +76,7 @@ class RunHandlers:
 
     @handler
     async def watch(self, call: Call, request: research.WatchResearch) -> RunProgress:
-        after, items = int(request.after or 0), list[research.Progress]()
+        after, items = number_in(request.after, 0), list[research.Progress]()
         stream = run_stream(call.in_project, request.id)
         async for _ in self.waking.turns(call.tenant, request.wait):
             await self.runs.current(call, request.id)  # so that the steps quote nothing that was erased

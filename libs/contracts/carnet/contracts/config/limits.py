@@ -22,7 +22,7 @@ class Limits(Block):
     active_decisions: int = Field(default=100, ge=1, description="Active decisions in one project.")
     decision_bytes: int = Field(default=32 * KIB, ge=1, le=4 * MIB, description="A project's active decisions in all.")
     core_characters: int = Field(default=4_000, ge=1, le=MIB, description="The text of a project's facts in all.")
-    memory_characters: int = Field(default=32_000, ge=1, le=MIB, description="The text of one fact or note.")
+    memory_characters: int = Field(default=64 * KIB, ge=1, le=MIB, description="The text of one fact or note.")
     files_per_project: int = Field(default=100_000, ge=1, description="Synced files in one project.")
     permit_seconds: float = Field(default=30.0, gt=0, le=3600, description="From a permit's issue to its expiry.")
     approval_seconds: float = Field(default=900.0, gt=0, le=7 * 86_400, description="How long an approval waits.")

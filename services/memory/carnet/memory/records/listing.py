@@ -8,7 +8,7 @@ from carnet.contracts import memories
 from carnet.contracts.calls import Call
 from carnet.contracts.memories import Core, Memory, MemoryChange, ProjectChange, Proposal
 from carnet.contracts.model import Page
-from carnet.contracts.paging import page_of, unknown_cursor
+from carnet.contracts.paging import number_in, page_of, unknown_cursor
 from carnet.contracts.record_events import MemoryChanged, MemoryWritten
 from carnet.contracts.requests import Paged
 from carnet.memory.domain import reviewing
@@ -60,9 +60,7 @@ class Listing:
     @handler
     async def changes(self, call: Call, request: memories.ListMemoryChanges) -> Page[ProjectChange]:
         history = (await self.records.ledgers.of(call, call.in_project)).history
-        if request.after and not request.after.isdecimal():
-            raise unknown_cursor()
-        end = min(int(request.after or len(history)), len(history))
+        end = min(number_in(request.after, len(history)), len(history))
         start = max(0, end - request.limit)
         page = reversed(history[start:end])
         entries = {version: entry for version, entry in page if not entry.suggested_to_another(call.actor.person)}

@@ -23,7 +23,8 @@ class Searching:
     @handler
     async def search(self, call: Call, request: Search) -> Found:
         call, home = call.unkeyed(), call.in_project
-        await require(self.journal.bus, call, "memory.search", home)
+        for action, resource in _needed(request, home):
+            await require(self.journal.bus, call, action, resource)
         return await self.found(call, request)
 
     async def found(self, call: Call, request: Search) -> Found:
@@ -33,7 +34,7 @@ class Searching:
         if not projects[home].enabled:
             return Found(items=[], degraded=(_DISABLED,))
         for linked in projects[home].linked_projects:
-            if linked not in projects and await self._may_search(call, linked):
+            if linked not in projects and await self._may_search(call, request, linked):
                 projects[linked] = await self.finder.tuning(call, linked)
         found = await self.finder.find_in(call, request, projects)
         if request.session:
@@ -42,10 +43,18 @@ class Searching:
             await self.journal.append(call, Write(lookups_stream(home, request.session), None, [record]))
         return found
 
-    async def _may_search(self, call: Call, project: str) -> bool:
+    async def _may_search(self, call: Call, request: Search, project: str) -> bool:
         """A link grants nothing: the key and the linked project's own policy decide."""
         if not call.actor.reaches(project):
             return False
         there = call.model_copy(update={"project": project})
-        decided = await self.journal.bus.ask(there, Authorize(action="memory.search", resource=project, arguments={}))
-        return decided.decision == "allow"
+        for action, resource in _needed(request, project):
+            decided = await self.journal.bus.ask(there, Authorize(action=action, resource=resource, arguments={}))
+            if decided.decision != "allow":
+                return False
+        return True
+
+
+def _needed(request: Search, project: str) -> list[tuple[str, str]]:
+    """Actions and their resources. A hit in a file shows its lines, so that is a read of the workspace too."""
+    return [("memory.search", project), *([("repo.read", ".")] if "file" in request.kinds else [])]

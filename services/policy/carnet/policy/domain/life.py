@@ -52,7 +52,7 @@ class Life:
         if self.described is None:
             return None
         marks = self.request.model_dump(include={"action", "approval_mode", "plan_mode", "workflow"})
-        kind = Asking if self.request.via == "gateway" else StartEffect  # a service asks for its own calls
+        kind = StartEffect if self.request.own else Asking
         return kind.model_construct(**marks, **dict(self.described))
 
     def obligations(self, resource: str) -> Obligations | None:

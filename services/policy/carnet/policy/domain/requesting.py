@@ -26,6 +26,7 @@ def requested(effect: str, call: Call, asking: Asking, hasher: Hasher) -> ev.Eff
         actor=call.actor.id,
         actor_name=call.actor.name,
         via=call.sender,
+        own=isinstance(asking, StartEffect),
         action=hasher.masked(asking.action),
         digest=hasher.of_intent(asking),
         approval_mode=asking.approval_mode,
