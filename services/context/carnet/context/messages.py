@@ -7,13 +7,13 @@ from carnet.context.domain import resources
 from carnet.context.domain.entries import entry_of
 from carnet.context.domain.placeholders import placeholder
 from carnet.context.domain.session import Streams, pin, unpin
-from carnet.context.domain.validation import position
 from carnet.context.store import Opened, Store
 from carnet.contracts.calls import Call
 from carnet.contracts.context_events import MessageAppended
 from carnet.contracts.errors import NotFound
 from carnet.contracts.journal import LAST, ListStreams, Span
 from carnet.contracts.model import Page
+from carnet.contracts.paging import number_in
 from carnet.contracts.requests import Paged
 from carnet.contracts.sessions import (
     AppendMessages,
@@ -38,7 +38,7 @@ from carnet.runtime.dispatch import handler
 async def page_of(
     store: Store, call: Call, opened: Opened, paged: Paged, first: int, last: int | None, *, from_end: bool = False
 ) -> Page[StoredMessage]:
-    start, end = max(opened.session.first, first, position(paged.after)), LAST if last is None else last + 1
+    start, end = max(opened.session.first, first, number_in(paged.after, 0)), LAST if last is None else last + 1
     span = Span(stream=opened.streams.messages, after=start, through=end)
     (part,) = await store.journal.read(call, [span], limit=paged.limit, from_end=from_end)
     items = []

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from carnet.context.domain.session import Made, restore
 from carnet.context.domain.snapshots import summary_of, with_text
-from carnet.context.domain.validation import position
 from carnet.context.messages import page_of
 from carnet.context.store import Opened, Store
 from carnet.contracts.calls import Call
@@ -17,6 +16,7 @@ from carnet.contracts.context import (
     SnapshotSummary,
 )
 from carnet.contracts.model import Page
+from carnet.contracts.paging import number_in
 from carnet.contracts.sessions import StoredMessage
 from carnet.runtime.authorizing import require
 from carnet.runtime.bus import Bus
@@ -30,7 +30,7 @@ class Snapshots:
 
     @handler
     async def listed(self, call: Call, request: ListSnapshots) -> Page[SnapshotSummary]:
-        session, start = (await self.store.open(call, request.session)).session, position(request.after)
+        session, start = (await self.store.open(call, request.session)).session, number_in(request.after, 0)
         end = start + request.limit
         ordered = session.snapshots[::-1] if request.newest_first else session.snapshots
         items = [summary_of(made, session.active) for made in ordered[start:end]]

@@ -4,9 +4,10 @@ import re
 from bisect import bisect_left
 
 from carnet.context.domain.folding import line_count
-from carnet.context.domain.validation import position, refuse
+from carnet.context.domain.validation import refuse
 from carnet.contracts.errors import NotFound
 from carnet.contracts.model import Page
+from carnet.contracts.paging import number_in
 from carnet.contracts.sessions import ReadResource, ResourceMatch, ResourcePart, SearchResource
 
 AROUND = 120
@@ -56,7 +57,7 @@ def search(text: str, request: SearchResource) -> Page[ResourceMatch]:
     """A match that an earlier one's text already shows is not listed again."""
     haystack, needle = (_caseless(each) if request.ignore_case else each for each in (text, request.query))
     matches: list[ResourceMatch] = []
-    resume, counted, line, offset = position(request.after), 0, 1, 0
+    resume, counted, line, offset = number_in(request.after, 0), 0, 1, 0
     while (at := haystack.find(needle, resume)) >= 0:
         if len(matches) == request.limit:
             return Page(items=matches, next=str(at))

@@ -4,12 +4,12 @@ import math
 from bisect import bisect
 from dataclasses import dataclass, field
 
-from carnet.context.domain.validation import position
 from carnet.contracts.context import Change, Given
 from carnet.contracts.context_events import AnswerBrokeOff, MemoriesChanged, MemoriesGiven, SessionErased
 from carnet.contracts.context_turns import ListTurns, Lookup, Turn
 from carnet.contracts.giving import Reference
 from carnet.contracts.model import Page
+from carnet.contracts.paging import number_in
 from carnet.contracts.search import MemoriesLookedUp
 from carnet.contracts.streams import Recorded
 
@@ -63,7 +63,7 @@ def page_of_turns(request: ListTurns, control: Record, searches: Record) -> Page
     if early := searches.between(control.since, turns[0][0] if turns else math.inf):
         turns = [(control.since, Turn(index=None, at=early[0].at)), *turns]
     # The cursor is a place from the oldest on, so it holds while the session grows.
-    edge = min(position(request.after), len(turns))
+    edge = min(number_in(request.after, 0), len(turns))
     older, newer = range(edge if request.after else len(turns)), range(edge, len(turns))
     places = older[::-1] if request.newest_first else newer
     items = []

@@ -1,7 +1,6 @@
 """Checks messages only as far as views depend on them. Unknown fields and block types pass."""
 
 import json
-import re
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -17,13 +16,6 @@ TOOL_BLOCKS = {"tool_use": ("assistant", "id"), "tool_result": ("user", "tool_us
 
 def refuse(field: str, cause: str) -> NoReturn:
     raise Invalid(f"{field}: {cause}", errors=[{"field": field, "cause": cause}])
-
-
-def position(after: str | None) -> int:
-    """Where a page starts, for the lists whose cursor is a number."""
-    if after is not None and not re.fullmatch(r"[0-9]{1,15}", after):
-        refuse("after", "must be the `next` of an earlier page")
-    return int(after or 0)
 
 
 def settle_format(asked: Format | None, session: Format | None) -> Format:
