@@ -180,7 +180,7 @@ def printed_and_imported(*arguments):
 
 def test_the_top_help_lists_every_command_and_imports_none():
     words = printed_and_imported()
-    assert set(COMMANDS) <= words and not {"carnet.cli.commands", "pydantic", "httpx", "fastapi", "rich"} & words
+    assert set(COMMANDS) <= words and not {"carnet.cli.commands", "pydantic", "httpx", "starlette", "rich"} & words
 
 
 @pytest.mark.parametrize("command", ["service", "backup"])

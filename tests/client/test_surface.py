@@ -55,4 +55,4 @@ def test_importing_it_loads_no_server_code():
     code = "import sys, carnet.client, carnet.client.types; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {name.split(".")[1] for name in loaded if name.startswith("carnet.")} == {"client", "contracts"}
-    assert not {"fastapi", "uvicorn", "asyncpg", "nats", "opentelemetry", "typer"} & set(loaded)
+    assert not {"starlette", "uvicorn", "asyncpg", "nats", "opentelemetry", "typer"} & set(loaded)

@@ -11,8 +11,9 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from carnet.client import AsyncCarnet
-from carnet.contracts.own_tools import OUTPUT_BYTES, OWN_TOOLS
+from carnet.contracts.own_tools import OUTPUT_BYTES, OWN_TOOLS, rendered
 from carnet.contracts.topology import START_ORDER
+from carnet.policy.domain.own_tools import own_tools
 from tests.support.callers import new_owner
 from tests.support.chats import exchanges, loop, user
 from tests.support.servers import CARNET, clean_environment
@@ -105,12 +106,18 @@ async def test_context_tools_give_back_what_was_folded_or_summarized_within_a_bo
         assert "cut" in page and page["items"][0]["message"] == exchanges(0, 1)[0]
 
 
-@pytest.mark.parametrize("bound", [1, 150])
-async def test_a_bound_that_leaves_no_room_for_a_result_still_gets_an_answer(connect, carnet, bound):
-    await carnet.register_tool(name="peek", action="context.read", max_output_bytes=bound)
+async def test_a_registered_tool_does_not_lower_the_bound_of_carnets_own(connect, carnet):
+    await carnet.register_tool(name="peek", action="context.read", max_output_bytes=1)
     await carnet.append_messages(session="s", messages=[user("Hello.")])
     async with connect() as client:
-        assert f"cut to {bound} bytes" in (await call(client, "show_context", session="s"))["cut"]
+        assert "cut" not in await call(client, "show_context", session="s")
+
+
+@pytest.mark.parametrize("bound", [1, 150])
+async def test_a_bound_that_leaves_no_room_for_a_result_still_gets_an_answer(carnet, bound):
+    await carnet.append_messages(session="s", messages=[user("Hello.")])
+    tool = own_tools()["show_context"].model_copy(update={"max_output_bytes": bound})
+    assert f"cut to {bound} bytes" in rendered(await carnet.get_context(session="s"), tool)
 
 
 async def test_the_catalogue_decides_what_is_listed_and_policy_each_call(connect, carnet):

@@ -46,6 +46,19 @@ def test_the_example_keeps_what_its_last_question_needs():
         assert needed in text
 
 
+def test_in_a_long_session_late_conclusions_are_not_crowded_out_by_early_ones():
+    names = [
+        f"{first}_{second}"
+        for first in "abcdefghijklmno"
+        for second in ("rows", "keys", "tags", "jobs", "runs", "logs")
+    ]
+    said = ({"role": "assistant", "content": f"The fault lies in `load_{name}`, which skips one."} for name in names)
+    text = snapshot(
+        [each for answer in said for each in ({"role": "user", "content": "Go on."}, answer)], allowance=400
+    )
+    assert all(f"load_{name}" in text for name in names[-3:])
+
+
 def test_a_digest_stays_bounded_however_long_the_session():
     messages = [message for seed in range(12) for message in coding_session(seed)]
     assert len(digest_of(messages, room=800, page=200).model_dump_json()) < 800 * 40

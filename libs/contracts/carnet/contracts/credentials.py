@@ -69,7 +69,7 @@ _STAND_IN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _CODE = re.compile(r"[A-Za-z_][\w.]*+[(\[]|[A-Za-z_]\w*+(?:\.[A-Za-z_]+)+$|[A-Z][A-Z0-9]*+(?:_[A-Z0-9]++)+$")
-_WORDS = re.compile(r"[a-z]{0,20}+(?:[A-Z][a-z]{2,20}+)*+|[A-Z]{1,15}|\d{1,3}")
+_WORDS = re.compile(r"[a-z]{0,20}+(?>(?:[A-Z][a-z]{2,20}+)*)|[A-Z]{1,15}|\d{1,3}")
 _TERM = re.compile(r"(?i)(?:sha|md|aes|rsa|[hre]s|argon|pbkdf|base|utf|oauth|ed|x|v|u?int)-?\d+[a-z]{0,2}(?:-[a-z]+)*")
 
 

@@ -12,6 +12,11 @@ TENANT_WIDE = "*"
 """Stands where a project's name would, for what the whole tenant shares."""
 
 
+def messages_stream(project: str, session: str) -> str:
+    """The context service writes it. A message's version is its index and one."""
+    return f"messages/{project}/{session}"
+
+
 def memories_stream(project: str) -> str:
     return f"memories/{project}"
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import cast
 
 from carnet.context.domain.channels import is_over
 from carnet.context.domain.session import Streams
@@ -22,18 +23,20 @@ class Channels:
 
     @handler
     async def resolve(self, call: Call, request: ResolveChannel) -> ChannelSession:
-        call, stream = call.unkeyed(), f"channel/{call.in_project}/{request.channel}"
+        keyed, call, stream = call, call.unkeyed(), f"channel/{call.in_project}/{request.channel}"
         settings = (await self.journal.bus.ask(call, ReadTuning())).session
 
         async def attempt() -> ChannelSession:
             now, newest = request.at or datetime.now(UTC), await self._newest(call, stream)
+            if earlier := await self.journal.recall(keyed):
+                return ChannelSession(session=cast(ChannelReset, earlier.events[0].event).session, new=True)
             if newest and isinstance(current := newest.event, ChannelReset):
                 said = await self._newest(call, Streams(call.in_project, current.session).messages)
                 last = max(current.at, getattr(said.event, "at", None) or said.at) if said else current.at
                 if not is_over(settings, current.at, last, now):
                     return ChannelSession(session=current.session, new=False)
             reset = ChannelReset(session=f"{request.channel}.{now:%Y%m%d-%H%M}.{new_id()[:6]}", at=now)
-            await self.journal.append(call, Write(stream, newest.version if newest else 0, [reset]))
+            await self.journal.append(keyed, Write(stream, newest.version if newest else 0, [reset]))
             return ChannelSession(session=reset.session, new=True)
 
         return await self.resolving.run(call, request.channel, attempt)

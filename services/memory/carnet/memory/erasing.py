@@ -9,11 +9,10 @@ from carnet.contracts.erasure import ErasedCounts, EraseMemories
 from carnet.contracts.events import PayloadsErased
 from carnet.contracts.journal import Span
 from carnet.contracts.memories import EraseMemory, MemoryErasure
-from carnet.contracts.searchable import memories_stream
+from carnet.contracts.searchable import memories_stream, messages_stream
 from carnet.contracts.streams import Recorded
 from carnet.memory.domain import erasing
 from carnet.memory.domain.filing import Hand
-from carnet.memory.domain.messages import messages_stream
 from carnet.memory.domain.standing import decisions_stream, persona_stream, rules_stream
 from carnet.memory.learning.batches import Batches
 from carnet.memory.records.ledgers import Ledgers

@@ -9,12 +9,11 @@ from carnet.contracts.errors import Invalid, Unavailable
 from carnet.contracts.memories import Memory
 from carnet.contracts.research import Evidence, FindEvidence, FoundEvidence
 from carnet.contracts.search import Hit, Search
-from carnet.contracts.searchable import memories_stream
+from carnet.contracts.searchable import memories_stream, messages_stream
 from carnet.contracts.settings import ReadTuning
 from carnet.contracts.sources import HOLDING, Lines
 from carnet.memory.code import Code
 from carnet.memory.domain.code import identifiers_in
-from carnet.memory.domain.messages import messages_stream
 from carnet.memory.records import Records
 from carnet.memory.search.searching import Searching
 from carnet.runtime.bus import Bus

@@ -10,10 +10,9 @@ from carnet.contracts.giving import Checked, ChooseMemories, Chosen, Recalled, R
 from carnet.contracts.index import Kind
 from carnet.contracts.memories import Memory
 from carnet.contracts.search import QUERY_CHARACTERS, Hit, Search
-from carnet.contracts.searchable import TENANT_WIDE
+from carnet.contracts.searchable import TENANT_WIDE, messages_stream
 from carnet.memory.domain import giving
 from carnet.memory.domain.gist import digest
-from carnet.memory.domain.messages import messages_stream
 from carnet.memory.records import Records
 from carnet.memory.search import Finder
 from carnet.memory.search.texts import Place

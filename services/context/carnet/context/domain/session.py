@@ -12,6 +12,7 @@ from carnet.contracts.config.context import ContextSettings
 from carnet.contracts.errors import Conflict, NotFound
 from carnet.contracts.events import Event, PayloadsErased
 from carnet.contracts.model import JsonObject
+from carnet.contracts.searchable import messages_stream
 from carnet.contracts.sessions import Format
 from carnet.contracts.streams import Recorded
 
@@ -29,7 +30,7 @@ class Streams:
 
     @property
     def messages(self) -> str:
-        return f"messages/{self.project}/{self.name}"
+        return messages_stream(self.project, self.name)
 
     @property
     def snapshots(self) -> str:

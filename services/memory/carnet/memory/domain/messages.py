@@ -4,11 +4,6 @@ from carnet.contracts.model import JsonObject
 from carnet.retrieval.documents import said
 
 
-def messages_stream(project: str, session: str) -> str:
-    """The context service writes it. A message's version is its index and one."""
-    return f"messages/{project}/{session}"
-
-
 def opens_turn(message: JsonObject) -> bool:
     """A person's message does. In Anthropic's format, tool results come under the user's role too."""
     return message.get("role") == "user" and not _blocks(message.get("content"), "tool_result")

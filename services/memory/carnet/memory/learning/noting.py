@@ -12,6 +12,7 @@ from carnet.contracts.context_events import MessageAppended
 from carnet.contracts.errors import Conflict
 from carnet.contracts.journal import Span
 from carnet.contracts.learning import MessagesNoted, NoteTakerRan
+from carnet.contracts.searchable import messages_stream
 from carnet.contracts.settings import ReadTuning
 from carnet.contracts.streams import Recorded, Write
 from carnet.contracts.told import Author
@@ -21,7 +22,7 @@ from carnet.memory.domain.learning import noting
 from carnet.memory.domain.learning.answers import Unsound
 from carnet.memory.domain.learning.noticing import Noticed, noticed
 from carnet.memory.domain.learning.noting import Exchange
-from carnet.memory.domain.messages import is_answer, messages_stream, opens_turn
+from carnet.memory.domain.messages import is_answer, opens_turn
 from carnet.memory.erasing import Erasing
 from carnet.memory.records.ledgers import Ledgers
 from carnet.retrieval.documents import said

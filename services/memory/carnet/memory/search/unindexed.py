@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from carnet.contracts.calls import Call
 from carnet.contracts.index import Filters
 from carnet.contracts.journal import ListStreams, ReadPositions, ReadStreams, Span
-from carnet.contracts.searchable import TENANT_WIDE, contents_stream, memories_stream
+from carnet.contracts.searchable import TENANT_WIDE, contents_stream, memories_stream, messages_stream
 from carnet.contracts.streams import Recorded
 from carnet.memory.domain.search.scoping import MEMORY_KINDS
 from carnet.retrieval.documents import INDEXED_TYPES
@@ -45,7 +45,7 @@ async def recent(bus: Bus, call: Call, searched: Iterable[Filters]) -> Unindexed
             if "file" in filters.kinds and project != TENANT_WIDE:
                 parts.append(await _newest(bus, call, [contents_stream(project)]))
             if "message" in filters.kinds and project != TENANT_WIDE:
-                listed = await bus.ask(call, ListStreams(prefix=f"messages/{project}/", limit=1000))
+                listed = await bus.ask(call, ListStreams(prefix=messages_stream(project, ""), limit=1000))
                 latest = heapq.nlargest(RECENT_SESSIONS, listed.items, key=lambda each: each.changed_at)
                 parts.append(await _newest(bus, call, [each.stream for each in latest]))
                 parts.append(Unindexed([], whole=len(latest) == len(listed.items)))

@@ -6,7 +6,8 @@ from datetime import datetime
 from carnet.contracts.calls import Call
 from carnet.contracts.context_events import MessageAppended
 from carnet.contracts.journal import LAST, Span
-from carnet.memory.domain.messages import messages_stream, opens_turn, tool_results
+from carnet.contracts.searchable import messages_stream
+from carnet.memory.domain.messages import opens_turn, tool_results
 from carnet.runtime.journal import Journal
 
 PAGE = 100

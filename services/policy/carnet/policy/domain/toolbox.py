@@ -31,8 +31,9 @@ class Toolbox:
     @cached_property
     def output_bounds(self) -> Mapping[str, int]:
         """A request names an action and no tool, so an action's bound is that of its most generous tool."""
-        rising = sorted(self.registered.values(), key=lambda tool: tool.max_output_bytes)
-        return {tool.action: tool.max_output_bytes for tool in rising}
+        rising = sorted(self.tools.values(), key=lambda tool: tool.max_output_bytes)
+        declared = {tool.action for tool in self.registered.values()}
+        return {tool.action: tool.max_output_bytes for tool in rising if tool.action in declared}
 
     def adding(self, tool: Tool) -> "Toolbox":
         return Toolbox({**self.registered, tool.name: tool})

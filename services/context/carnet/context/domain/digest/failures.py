@@ -95,8 +95,8 @@ def _fix(failed: Record, record: Record, earlier: Sequence[Record]) -> str:
 
 
 def ranked(failures: Sequence[Failure]) -> list[Failure]:
-    """Those still open first, and otherwise in the order in which they happened."""
-    return sorted(failures, key=lambda failure: bool(failure.fix))
+    """Those still open first, and then the newest."""
+    return sorted(failures, key=lambda failure: (bool(failure.fix), -failure.call.message))
 
 
 def lines(failures: Sequence[Failure]) -> list[str]:

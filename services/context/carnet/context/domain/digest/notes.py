@@ -35,17 +35,20 @@ def _wording(text: str) -> bytes:
 
 
 def ranked(notes: Sequence[Saying], favoured: frozenset[str] = frozenset()) -> list[Saying]:
-    """Those that name something exact first, and otherwise in the order in which they were said."""
-    return sorted(notes, key=lambda note: (favoured.isdisjoint(sayings.terms(note.text)), not _is_exact(note)))
+    """Those that name the most exact things first, and then the newest."""
+    return sorted(
+        notes, key=lambda note: (favoured.isdisjoint(sayings.terms(note.text)), -_exactness(note), -note.message)
+    )
 
 
 def telling(notes: Sequence[Saying], favoured: frozenset[str]) -> list[Saying]:
     """Those that are worth more than the values that would take their room."""
-    return [note for note in ranked(notes, favoured) if _is_exact(note) or favoured & set(sayings.terms(note.text))]
+    return [note for note in ranked(notes, favoured) if _exactness(note) or favoured & set(sayings.terms(note.text))]
 
 
-def _is_exact(note: Saying) -> bool:
-    return "`" in note.text or any(worth(word) > DATE for word in words(note.text))
+def _exactness(note: Saying) -> int:
+    """How many exact values it names, or spans of code."""
+    return max(sum(worth(word) > DATE for word in words(note.text)), (note.text.count("`") + 1) // 2)
 
 
 def pruned(notes: Sequence[Saying], most: int) -> tuple[Saying, ...]:

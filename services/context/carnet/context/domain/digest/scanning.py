@@ -13,7 +13,7 @@ DEFINES = "defines"
 # Scripts that are written without spaces are left out, so that a value stands clear of the text around it.
 _LETTER = "0-9A-Za-z_\u00c0-\u052f"
 _WORD = re.compile(
-    rf"""[a-z]{{2,10}}://[^\s<>"'`)\]\\]+|[{_LETTER}./~#$€£-][{_LETTER}./~@:+%\\-]*+(?:(?:,\d{{3}})++(?:\.\d+)?)?"""
+    rf"""[a-z]{{2,10}}://[^\s<>"'`)\]\\]+|[{_LETTER}./~#$€£-][{_LETTER}./~@:+%\\-]*+(?:(?>(?:,\d{{3}})+)(?:\.\d+)?)?"""
     r"(?:\[[\w.-]{1,40}\](?!\S))?"
 )
 _LABELLED = re.compile(
@@ -37,7 +37,7 @@ _HITS = (
 )
 # A memory address, a range of blobs or a shortened value, a format or a slice, an index, an escape.
 _NOISE = re.compile(r"0x[0-9a-f]{9,}|\S*\w\.\.+\w\S*|[a-z_]*\d?:[-.]?\d\d?[a-z]?|\w+\[-?\d\]|\w?(?:\\\w)+")
-_CALLED_ON = re.compile(r"(?<![\w./-])(?:\w{1,40}+\.){1,6}+(?=\w{1,80}+\((?!\d))")  # not `main.ts(12,5)`
+_CALLED_ON = re.compile(r"(?<![\w./-])(?>(?:\w{1,40}+\.){1,6})(?=\w{1,80}+\((?!\d))")  # not `main.ts(12,5)`
 _LISTED = re.compile(r"^(?:[-dl][-rwxst]{9}\S? .{0,80} |[ \t│├└─]{0,40})([\w.-]{3,60}/?)\r?$", re.MULTILINE)
 _DIFF_SIDE = re.compile(r"(?<= )[ab]/|(?<=diff )--git")
 _LOCATION = re.compile(r"(.+\.\w{1,8}:\d+)(?::.*)?")
