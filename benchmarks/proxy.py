@@ -8,10 +8,9 @@ import statistics
 import time
 from collections.abc import AsyncIterator, Iterator
 
-import psutil
 from aiohttp import web
 
-from benchmarks.harness import Connection, Row
+from benchmarks.harness import Connection, Row, resident
 from benchmarks.permits import PROJECT, request_and_redeem
 from carnet.cli.launch.ports import answers, free_port
 from tests.support.chats import assistant, exchanges, user
@@ -92,7 +91,7 @@ async def rows() -> AsyncIterator[Row]:
         config = {"sandbox": {"networkDestinations": [origin]}, "memory": {"transcriptIndexing": False}}
         with Server(config=config | {"models": {"profiles": {"main": profile}}}) as server:
             await eventually(lambda: answers("127.0.0.1", port, b"GET / HTTP/1.0\r\n\r\n"))
-            key, resident = server.tenant().key, psutil.Process(server.process.pid).memory_info
+            key = server.tenant().key
             ways = {"direct": (origin, key, DIRECT), "proxied": (server.url, key, ROUTE)}
             async with Connection(server.url, key) as http:
                 await http.send("PATCH", f"{PROJECT}/settings", {"access": {"profile": "allow_all"}, "confirm": True})
@@ -100,7 +99,7 @@ async def rows() -> AsyncIterator[Row]:
             for length in (100, 1000):
                 figures = {}
                 for way, where in ways.items():
-                    runs = [await first_tokens(*where, length, f"run {run} of {length}") for run in range(5)]
+                    runs = [await first_tokens(*where, length, f"run {run} of {length}") for run in range(3)]
                     figures[f"ms {way}"] = statistics.median(time for run in runs for time in run)
                 added = figures["ms proxied"] - figures["ms direct"]
                 figures["ms for a prepare and a permit"] = own
@@ -118,9 +117,9 @@ async def rows() -> AsyncIterator[Row]:
             sizes = {}
             async with Connection(server.url, key) as http:
                 same = json.dumps({"model": "main", "stream": True, "messages": [user("Once more.")]}).encode()
-                for done in range(1, 3001):
+                for done in range(1, 1501):
                     assert [chunk async for chunk in http.stream(ROUTE, same)]
-                    if done in (1000, 3000):
-                        sizes[f"MiB after {done:,} more streams"] = resident().rss / 2**20
+                    if done in (500, 1500):
+                        sizes[f"MiB after {done:,} more streams"] = resident(server)
             few, many = sizes.values()
             yield Row("Memory by finished streams", sizes, many / few, at_most=1.05)

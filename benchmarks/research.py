@@ -58,8 +58,9 @@ async def rows() -> AsyncIterator[Row]:
 
             files = library()
             await indexed(http, "warm-up", files[:20])
-            (few, _), (many, before) = await indexed(http, "few", files[5::10]), await indexed(http, "many", files)
-            figures = {f"s for {len(files[5::10])} files": few, f"s for {len(files):,}": many}
+            few = statistics.mean([(await indexed(http, f"few-{at}", files[at::10]))[0] for at in (1, 4, 7)])
+            many, before = await indexed(http, "many", files)
+            figures = {f"s for {len(files) // 10} files": few, f"s for {len(files):,}": many}
             yield Row("Syncing and parsing the standard library", figures, many / few, at_most=12)
             _, after = await indexed(
                 http, "many", [*files[:-1], files[-1] | {"text": files[-1]["text"] + "\n# edited\n"}]

@@ -146,7 +146,7 @@ async def test_the_core_has_a_cap_that_a_replacement_does_not_count_twice(owner)
     with pytest.raises(Invalid, match="coreCharacters"):
         await fact(owner, "c" * 600, subject="other")
     with pytest.raises(TooLarge, match="memoryCharacters"):
-        await note(owner, "d" * 32_001)
+        await note(owner, "d" * (64 * 1024 + 1))
 
 
 async def test_times_are_checked_and_an_expired_memory_is_not_found(owner):
