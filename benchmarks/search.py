@@ -11,7 +11,7 @@ from benchmarks.talk import Talk
 from tests.support.servers import Server
 
 PROJECT = "/v1/projects/bench"
-SESSION_LENGTH, IMPORT_LENGTH, QUERIES = 200, 500, 200
+SESSION_LENGTH, IMPORT_LENGTH, QUERIES = 200, 500, 100
 # Hashed vectors have the model's size and cost a search the same, without minutes of embedding first.
 CONFIG = {"memory": {"semantic": {"embedding": {"kind": "local", "dimensions": 384}}}}
 

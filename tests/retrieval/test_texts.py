@@ -1,4 +1,5 @@
 import random
+import string
 
 import pytest
 
@@ -27,3 +28,10 @@ def test_passages_hold_all_of_a_text_and_know_their_lines():
         for each in found:
             assert len(each.text) <= PASSAGE_CHARACTERS
             assert each.text in "\n".join(lines[each.first_line - 1 : each.last_line])
+
+
+def test_plain_ascii_gives_the_same_terms_as_beside_other_scripts():
+    chance = random.Random(3)
+    for _ in range(300):
+        text = "".join(chance.choices([*map(chr, range(128)), *string.ascii_letters * 3, "x" * 130], k=60))
+        assert [*terms(text), "e"] == terms(f"{text} é")
