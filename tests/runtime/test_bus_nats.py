@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 from urllib.parse import quote
 
-import nats as natspy
 import pytest
 
 from carnet.contracts.errors import CannotStart, Invalid, Unavailable
 from carnet.runtime.bus import subjects
 from carnet.runtime.bus.nats import connect, exchange
+from carnet.runtime.bus.nats.connection import _Client
 from carnet.runtime.dispatch import Dispatcher
 from tests.support.bus import CALL, Collected, Echo, Echoed, echo, news, once_available
 from tests.support.servers import NatsServer
@@ -30,8 +30,8 @@ async def context(nats):
 
 @contextlib.asynccontextmanager
 async def plain_client(nats, service):
-    refusals = Collected()
-    client = await natspy.connect(nats.url(service), error_cb=refusals.__call__, inbox_prefix=subjects.inbox(service))
+    client, refusals = _Client(), Collected()
+    await client.connect(nats.url(service), error_cb=refusals.__call__, inbox_prefix=subjects.inbox(service))
     try:
         yield client, refusals
     finally:
