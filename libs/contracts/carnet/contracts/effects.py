@@ -122,7 +122,7 @@ class Reported(Model):
     reason: str | None = None
 
 
-class Ending(Strict):
+class OutcomeReport(Strict):
     id: Name
     outcome: Literal["completed", "failed", "outcome_unknown"]
     output: Any = Field(default=None, description="Needed when the obligations ask for a release decision.")
@@ -132,7 +132,7 @@ class Ending(Strict):
     usage: Usage | None = None
 
 
-class ReportOutcome(Ending, Request[Reported]):
+class ReportOutcome(OutcomeReport, Request[Reported]):
     """Say how a redeemed effect ended. Of its output, only a keyed hash and a size are recorded."""
 
     operation = "policy.report_outcome"
@@ -198,7 +198,7 @@ class StartEffect(Asking, Request[Started]):
     patience = 60.0
 
 
-class EndEffect(Ending, Request[Reported]):
+class EndEffect(OutcomeReport, Request[Reported]):
     """How Carnet's own outbound call ended. It has no route, so the key that caused the call cannot say it."""
 
     operation = "policy.end_effect"

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from carnet.contracts import effect_events as ev
-from carnet.contracts.effects import Ending, Obligations
+from carnet.contracts.effects import Obligations, OutcomeReport
 from carnet.contracts.errors import Conflict
 from carnet.contracts.events import Event
 from carnet.policy.domain.life import Life
@@ -35,7 +35,7 @@ def release(output: ev.OutputQuarantined, obligations: Obligations, ruling: Ruli
 
 
 def report(
-    request: Ending, output: ev.OutputQuarantined, ruling: Ruling | None, life: Life, now: datetime
+    request: OutcomeReport, output: ev.OutputQuarantined, ruling: Ruling | None, life: Life, now: datetime
 ) -> list[Event]:
     decision = release(output, running_under(life, now), ruling)
 

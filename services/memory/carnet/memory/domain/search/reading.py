@@ -10,8 +10,6 @@ from carnet.memory.domain.search import dates
 from carnet.retrieval import words
 from carnet.retrieval.documents import Document
 
-_NOBODY = frozenset[str]()
-
 
 @dataclass(frozen=True, slots=True)
 class Query:
@@ -26,16 +24,11 @@ class Query:
         return cls(text, terms, tuple(dates.periods(text, now.date())), dates.asks_when(text))
 
 
-def _names(speaker: str) -> frozenset[str]:
-    return frozenset(words.key_terms(speaker)) if speaker else _NOBODY
-
-
 class Reading:
     """A long text has many passages and few are ever ranked, so each part is worked out when it is first needed."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
-        self.speaker = _names(document.speaker)
 
     @cached_property
     def counts(self) -> Counter[str]:
@@ -48,6 +41,10 @@ class Reading:
     @cached_property
     def key_terms(self) -> int:
         return sum(not words.is_common(term) for term in self.counts)
+
+    @cached_property
+    def speaker(self) -> frozenset[str]:
+        return frozenset(words.key_terms(self.document.speaker))
 
     @cached_property
     def asks(self) -> bool:
