@@ -1,5 +1,5 @@
 # sh deploy/secrets.sh && docker compose up --detach --wait
-# docs/operating.md explains the profiles `opa` and `telemetry`.
+# docs/operate/deploying.md explains the profiles `opa` and `telemetry`.
 name: carnet
 
 x-carnet: &carnet

@@ -23,7 +23,7 @@ ANSWER, QUESTION = "The ferret deposit is returned within eleven days.", "When i
 
 def sample(pages: int) -> bytes:
     """Pages as full as a book's, of the manual's words."""
-    docs = sorted((Path(__file__).parents[1] / "docs").glob("*.md"))
+    docs = sorted((Path(__file__).parents[1] / "docs").rglob("*.md"))
     words = [word for each in docs for word in each.read_text().split() if word.isascii() and word.isalpha()]
     dice = random.Random(pages)
     text = [[" ".join(dice.choices(words, k=WORDS)) + "." for _ in range(LINES)] for _ in range(pages)]

@@ -40,8 +40,12 @@ def _cell(text: str | None) -> str:
 
 
 def commands() -> str:
-    lines = ["# Commands", "", f"{NOTICE} [Command line](../cli.md) explains `--project`, `--data` and `--json`, which"]
-    lines += ["every client command takes."]
+    lines = [
+        "# Commands",
+        "",
+        f"{NOTICE} Every client command also takes `--project`, `--data` and `--json`, which",
+        "[Configuration](../start/configuration.md#the-command-line) explains.",
+    ]
     for name, command in every_command():
         client = set(SHARED) <= {flag for each in command.params for flag in each.opts}
         own = [each for each in command.params if not (client and each.opts[0] in SHARED)]
@@ -89,7 +93,7 @@ def settings() -> str:
     lines = [
         "# Settings",
         "",
-        f"{NOTICE} [Configuration](../configuration.md) says where they go, and who may set them.",
+        f"{NOTICE} [Configuration](../start/configuration.md) says where they go, and who may set them.",
     ]
     for name, field in Config.model_fields.items():
         lines += ["", f"## `{name}`", "", "| Setting | Default | Meaning |", "|---|---|---|"]

@@ -59,7 +59,7 @@ def test_commands_have_the_flags_that_are_shown():
 
 
 def test_settings_that_are_shown_load():
-    shown = [yaml.safe_load(block) for page in PAGES if page.name != "operating.md" for block in blocks(page, "yaml")]
+    shown = [yaml.safe_load(block) for page in PAGES if page.name != "deploying.md" for block in blocks(page, "yaml")]
     assert len([Config.model_validate(each) for each in shown]) > 5
 
 
@@ -74,7 +74,7 @@ def test_the_readmes_first_result(server):
     assert shown.count("The licence is MIT.") >= 1
 
 
-@pytest.mark.parametrize(("page", "number"), [("README.md", 1), ("docs/sdk.md", 0)])
+@pytest.mark.parametrize(("page", "number"), [("README.md", 1), ("docs/connect/sdk.md", 0)])
 def test_a_program_that_calls_its_own_model(server, monkeypatch, page, number):
     monkeypatch.setenv("CARNET_URL", server.url)
     monkeypatch.setenv("CARNET_KEY", server.tenant().key)

@@ -1,4 +1,4 @@
-"""A real API server's service account tokens, with the settings that docs/sso.md gives."""
+"""A real API server's service account tokens, with the settings that docs/govern/sso.md gives."""
 
 import asyncio
 import json
@@ -12,7 +12,7 @@ from carnet.client import AsyncCarnet, Forbidden, Unauthenticated
 from deploy.checks.kubernetes import api_server
 from tests.support.stack import stack
 
-MANUAL = Path(__file__).parents[2] / "docs" / "sso.md"
+MANUAL = Path(__file__).parents[2] / "docs/govern/sso.md"
 
 
 async def test_a_workload_needs_no_stored_key(run, programs, database_url, tmp_path):

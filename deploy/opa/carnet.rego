@@ -1,5 +1,5 @@
 # Carnet's built-in access profiles. Ask it with `policy: {kind: opa, decisionPath: carnet/decision}`.
-# docs/policy.md describes the input and the answer.
+# docs/govern/policy.md describes the input and the answer.
 package carnet
 
 decision := {"decision": "deny", "reason": reason} if verdict == "deny"

@@ -1,4 +1,4 @@
-# docs/runbook.md has an entry under each alert's name.
+# docs/operate/monitoring.md has an entry under each alert's name.
 groups:
   - name: carnet
     rules:

@@ -41,10 +41,10 @@ config: {}  # such as {models: {providers: [openai, anthropic]}}
 # A Secret whose keys become variables of every service but the journal: OPENAI_API_KEY and the like, and those of
 # `env:NAME` references.
 providerSecret: ""
-# The same for the policy service alone: the URLs and secrets that `config.webhooks` refers to. See docs/webhooks.md.
+# The same for the policy service alone: the URLs and secrets that `config.webhooks` refers to. See docs/govern/approvals.md.
 webhookSecret: ""
 
-# What the policy service needs for the issuers under `config.sso`. See docs/sso.md.
+# What the policy service needs for the issuers under `config.sso`. See docs/govern/sso.md.
 sso:
   secret: ""  # a Secret whose keys become its variables, for `clientSecretReference: env:NAME`
   kubernetesToken: false  # mounts `token` and `ca.crt` in /var/run/carnet/kubernetes, to fetch the cluster's keys

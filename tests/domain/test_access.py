@@ -1,4 +1,4 @@
-"""Who may see what: the table in docs/conversations.md."""
+"""Who may see what: the table in docs/connect/conversations.md."""
 
 import pytest
 

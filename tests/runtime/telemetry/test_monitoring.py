@@ -65,4 +65,5 @@ def test_every_metric_and_label_that_is_asked_for_is_exported_and_holds_no_text(
 
 
 def test_every_alert_has_its_entry_in_the_runbook():
-    assert re.findall(r"^## (\w+)", (TELEMETRY.parents[1] / "docs/runbook.md").read_text(), re.M) == list(alerts())
+    runbook = (TELEMETRY.parents[1] / "docs/operate/monitoring.md").read_text()
+    assert re.findall(r"^#+ (Carnet\w+)", runbook, re.M) == list(alerts())
