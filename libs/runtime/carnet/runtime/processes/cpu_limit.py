@@ -3,13 +3,14 @@
 Such a parser can take quadratic time on awkward input, holds the interpreter's lock meanwhile, and cannot be stopped.
 """
 
-import asyncio
 import contextlib
 import io
 import pickle
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
+
+from carnet.runtime.processes import cpu_limit_worker
+from carnet.runtime.processes.worker_process import run_worker
 
 Result = TypeVar("Result")
 
@@ -23,7 +24,8 @@ async def run_limited(function: Callable[..., Result], jobs: Sequence[LimitedCal
     """Each job's result, or `instead` if it ran out of time or crashed. The process imports the function's module."""
     results: list[Result] = []
     while len(results) < len(jobs):
-        output, status = await _run(pickle.dumps((function, [*map(tuple, jobs[len(results) :])])))
+        request = pickle.dumps((function, [*map(tuple, jobs[len(results) :])]))
+        output, status = await run_worker(cpu_limit_worker.__name__, content=request)
         if status > 0:
             raise RuntimeError(f"{function.__qualname__} failed in its own process, with the status {status}")
         stream = io.BytesIO(output)
@@ -33,21 +35,3 @@ async def run_limited(function: Callable[..., Result], jobs: Sequence[LimitedCal
         if len(results) < len(jobs):
             results.append(instead)
     return results
-
-
-async def _run(request: bytes) -> tuple[bytes, int]:
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "carnet.runtime.processes.cpu_limit_worker"),
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.DEVNULL,  # an error may quote the input
-        start_new_session=True,  # or Ctrl-C would look like an input's fault
-    )
-    try:
-        output, _ = await process.communicate(request)
-    finally:
-        if process.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
-        status = await process.wait()
-    return output, status

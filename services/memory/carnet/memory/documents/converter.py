@@ -1,11 +1,8 @@
 """Converts each document in a process of its own, which a file may stall, exhaust or crash without harm."""
 
 import asyncio
-import contextlib
 import json
-import os
 import signal
-import sys
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
@@ -13,6 +10,7 @@ from carnet.contracts.config.limits import Limits
 from carnet.contracts.errors import CarnetError, Invalid, TooLarge
 from carnet.domain.document_kinds import REFUSAL
 from carnet.memory.documents.conversion import worker
+from carnet.runtime.processes.worker_process import run_worker
 
 AT_ONCE, AT_ONCE_FOR_A_TENANT = 3, 2
 CLOCK_FACTOR = 2
@@ -49,28 +47,12 @@ class Converter:
     async def _run(self, kind: str, content: bytes) -> tuple[bytes, int]:
         limits = self._limits
         sizes = limits.document_memory_bytes, limits.document_text_bytes, limits.document_unpacked_bytes
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", worker.__name__, kind, *map(str, (limits.document_seconds, *sizes))),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.DEVNULL,  # an error may quote the file
-            env={"PYTHONPATH": os.pathsep.join(sys.path), **_TUNING},  # none of the service's secrets
-            start_new_session=True,  # or Ctrl-C would look like the file's fault
-        )
+        arguments = kind, *map(str, (limits.document_seconds, *sizes))
         try:
-            output, _ = await asyncio.wait_for(process.communicate(content), CLOCK_FACTOR * limits.document_seconds)
-            return output, await process.wait()
+            async with asyncio.timeout(CLOCK_FACTOR * limits.document_seconds):
+                return await run_worker(worker.__name__, *arguments, content=content, environment=_TUNING)
         except TimeoutError:
             return b"", -signal.SIGXCPU
-        finally:
-            if process.returncode is None:
-                with contextlib.suppress(ProcessLookupError):
-                    process.kill()
-                await process.wait()
-            assert process.stdin
-            process.stdin.close()
-            with contextlib.suppress(ConnectionError):  # it ended before it had read all, which asyncio would log
-                await process.stdin.wait_closed()
 
     def _failure(self, status: int) -> CarnetError:
         memory = f"needs more than {self._limits.document_memory_bytes:,} bytes of memory (limits.documentMemoryBytes)"
