@@ -3,7 +3,7 @@
 name: carnet
 
 x-carnet: &carnet
-  image: carnet:0.1.0
+  image: carnet:0.2.0
   build: {context: ., dockerfile: deploy/Dockerfile}
   restart: unless-stopped
   read_only: true

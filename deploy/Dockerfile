@@ -1,4 +1,4 @@
-# One image for every service. From the repository's root: docker build -f deploy/Dockerfile -t carnet:0.1.0 .
+# One image for every service. From the repository's root: docker build -f deploy/Dockerfile -t carnet:0.2.0 .
 
 FROM python:3.11.13-slim-bookworm AS build
 WORKDIR /source
