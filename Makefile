@@ -43,7 +43,7 @@ check-bus: $(INSTALLED) ## Run the bus's tests on a current nats-server, with ea
 check-clients: $(INSTALLED) ## Run real coding agents and a real model server through the proxy
 	$(BIN)/pytest -v checks/clients $(ARGS)
 
-check-deploy: $(INSTALLED) ## Check the image's steps, Compose, the chart and the alerts with their own tools
+check-deploy: $(INSTALLED) ## Check a wheel, a git URL, the image's steps, Compose, the chart and the alerts
 	$(BIN)/pytest -v deploy/checks $(ARGS)
 
 generate: $(INSTALLED) ## Write the reference pages and the NATS users from the code
