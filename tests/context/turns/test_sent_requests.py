@@ -131,3 +131,8 @@ def test_a_delta_gives_its_target_back():
     for _ in range(300):
         base, target = ("".join(chance.choices(pieces, k=chance.randrange(40))) for _ in range(2))
         assert patched_text(base, text_delta(base, target)) == target
+
+
+async def test_one_that_was_made_with_a_fallback_names_it(chat):
+    await chat.prepare([user("Hello.")], model="a-model-that-nobody-knows")
+    assert [each.degraded for each in await sent(chat)] == [["window_assumed"]]

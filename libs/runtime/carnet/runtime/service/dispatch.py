@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_type_hints
 
 from carnet.contracts.base import Model
 from carnet.contracts.calls import Call, Role
+from carnet.contracts.degraded import Degraded
 from carnet.contracts.errors import CarnetError, Forbidden, Unavailable
 from carnet.contracts.health import Ping, Readiness
 from carnet.contracts.requests import Request, Route
@@ -63,5 +64,6 @@ class Dispatcher:
             raise CarnetError(f"Carnet failed. Its log has the cause under {call.correlation}.") from None
         if call.sender == "gateway":  # lower services' fallbacks are repeated in the reply of the one above
             for fallback in vars(reply).get("degraded", ()):
-                DEGRADED.add(code=fallback.code)
+                if isinstance(fallback, Degraded):  # a past request has only codes, which were counted then
+                    DEGRADED.add(code=fallback.code)
         return reply
