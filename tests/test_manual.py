@@ -9,6 +9,7 @@ import openai
 import pytest
 import yaml
 
+from carnet.contracts import registry
 from carnet.contracts.config import Config
 from scripts.__main__ import GENERATED, ROOT
 from scripts.references import every_command
@@ -28,17 +29,50 @@ def test_a_generated_file_is_up_to_date(path):
     assert (ROOT / path).read_text() == GENERATED[path](), "run `make generate`"
 
 
-def test_links_lead_somewhere():
-    def anchors(page):
-        return {
-            re.sub(r"[^\w -]", "", each).lower().replace(" ", "-")
-            for each in re.findall(r"^#+ (.*)", page.read_text(), re.M)
-        }
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
 
-    for page in PAGES:
-        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-            assert (target := page.parent / path if path else page).exists(), (page.name, path)
-            assert not anchor or anchor in anchors(target), (page.name, path, anchor)
+
+def links(page):
+    """Each link within the repository, as its file and its anchor."""
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
+
+
+def leads_somewhere(target, anchor):
+    if not (target.exists() and anchor):
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", prose(target), re.M)
+    return anchor in {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def test_links_lead_somewhere():
+    assert [(page.name, *link) for page in PAGES for link in links(page) if not leads_somewhere(*link)] == []
+
+
+def test_pages_that_code_and_deployment_files_name_exist():
+    folders = ("libs", "services", "deploy", "helm", "examples", "scripts", "checks", "chaos")
+    files = [ROOT / "docker-compose.yml", *(each for folder in folders for each in (ROOT / folder).rglob("*.*"))]
+    named = [
+        (file.name, *found)
+        for file in files
+        if file.suffix in {".py", ".html", ".yaml", ".yml", ".rego", ".sh", ".txt"}
+        for found in re.findall(r"(?<![\w/])(docs/[\w/-]+\.md)#?([\w-]*)", file.read_text())
+    ]
+    assert len(named) > 10
+    assert [(file, path, anchor) for file, path, anchor in named if not leads_somewhere(ROOT / path, anchor)] == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(PAGES) - {target for target, _ in links(ROOT / "README.md")} == {ROOT / "README.md"}
+
+
+def test_the_api_page_names_every_route():
+    """The page shortens the start of a path, so this goes by its last fixed part. The proxy has a page of its own."""
+    page = prose(ROOT / "docs/reference/api.md")
+    paths = [kind.route.path for kind in registry.requests().values() if kind.route]
+    assert len(paths) > 100
+    assert [path for path in paths if re.search(r"/[^/{]+(?:/{[^/]+})*$", path)[0] not in page] == []
 
 
 def test_commands_have_the_flags_that_are_shown():
@@ -63,15 +97,15 @@ def test_settings_that_are_shown_load():
     assert len([Config.model_validate(each) for each in shown]) > 5
 
 
-def test_the_readmes_first_result(server):
+def test_getting_started(server):
     variables = {"CARNET_URL": server.url, "CARNET_KEY": server.tenant().key, "COLUMNS": "200"}
-    script = "".join(blocks("README.md", "sh")[1:]).replace(". .venv/bin/activate", f"PATH={Path(CARNET).parent}:$PATH")
-    script = script.replace("carnet sync", "carnet sync examples").replace(
-        "LICENSE:1", "tool_loop.py:1"
-    )  # less to index
+    script = "".join(blocks("docs/start/getting-started.md", "sh"))
+    script = script.replace(". .venv/bin/activate", f"PATH={Path(CARNET).parent}:$PATH")
     shown = subprocess.check_output(["sh", "-ec", script], cwd=ROOT, env=clean_environment(**variables), text=True)
-    assert "Leave the invoices folder alone" in shown
-    assert shown.count("The licence is MIT.") >= 1
+    assert "Leave the invoices folder alone" in shown and "Deploy to staging" in shown
+    assert "The example agent calls gpt-4o. (by owner, source unchanged)" in shown
+    cited = int(re.search(r"openai_agent.py:(\d+)", script)[1])
+    assert "gpt-4o" in (ROOT / "examples/openai_agent.py").read_text().splitlines()[cited - 1]
 
 
 @pytest.mark.parametrize(("page", "number"), [("README.md", 1), ("docs/connect/sdk.md", 0)])

@@ -1,9 +1,9 @@
-"""The recipes of docs/connect/proxy.md, which the tests run as they are written."""
+"""The recipes of docs/connect/clients.md, which the tests run as they are written."""
 
 import re
 from pathlib import Path
 
-PAGE = Path(__file__).parents[2] / "docs/connect/proxy.md"
+PAGE = Path(__file__).parents[2] / "docs/connect/clients.md"
 SCHEMA = {"type": "object", "properties": {"number": {"type": "integer"}}, "required": ["number"]}
 
 
