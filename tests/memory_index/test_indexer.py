@@ -185,14 +185,15 @@ async def test_a_model_finds_a_paraphrase(database_url, monkeypatch, config):
         assert (hit.id, hit.matched) == (wanted, ("meaning",))
         monkeypatch.setattr(index_runner, "GATHER_SECONDS", 60)
         await say(owner, "s", "My automobile will not start.")
+        shared = [] if config is DEFAULTS else ["HoldClaims", "ReadVectors", "StoreVectors", "HoldClaims"]
         with round_trips(owner.services) as trips:
             reply = await owner.ask(Search(query="car engine trouble"))
         assert (reply.items[0].id, reply.degraded) == ("s/0", ())
-        assert trips.names == ["Search", "FindCandidates", "BatchedRead", "ScorePassages"]
+        assert trips.names == ["Search", "FindCandidates", "BatchedRead", "ScorePassages", *shared]
         await say(owner, "s", "The bicycle has a puncture.")
         with round_trips(owner.services) as trips:
             await owner.ask(Search(query="flat tyre", session="s"))
-        assert trips.names == ["Search", "FindCandidates", "BatchedRead", "ScorePassages", "Append"]
+        assert trips.names == ["Search", "FindCandidates", "BatchedRead", "ScorePassages", *shared, "Append"]
 
 
 async def test_the_former_default_models_vectors_answer_until_static_ones_replace_them(

@@ -61,8 +61,8 @@ class Stack:
         await self.stop(name)
         await self.start(name, **changes)
 
-    async def replica(self, name):
-        """Start a second replica, and return the stack as seen through it.
+    async def replica(self, name, **changes):
+        """Start a second replica, with any `changes` to its Deployment, and return the stack as seen through it.
 
         In-process, the `bus()` of the returned stack reaches the new replica, and this one's the first.
         On NATS either may answer.
@@ -71,7 +71,7 @@ class Stack:
         other = Stack(self.config, dataclasses.replace(self.deployment, port=free_port()), hub, self.nats)
         other._buses = self._buses
         self._running[name].push_async_callback(other._close)
-        await other.start(name)
+        await other.start(name, **changes)
         return other
 
     def _connected(self, service):

@@ -15,6 +15,8 @@ from carnet.journal.events.writer import EventWriter
 from carnet.journal.projections.handlers import ProjectionHandlers
 from carnet.journal.quotas.handlers import StorageHandlers
 from carnet.journal.quotas.rate_limits import RateLimitHandlers
+from carnet.journal.shared_work.claims import ClaimHandlers
+from carnet.journal.shared_work.vectors import VectorHandlers
 from carnet.journal.signed_checkpoints.signer import CheckpointSigner
 from carnet.journal.startup import open_erasure_log, open_tenants, require_master_key
 from carnet.journal.storage.database import open_database
@@ -63,6 +65,8 @@ async def run(runtime: Runtime) -> AsyncIterator[None]:
                     replays,
                     storage,
                     RateLimitHandlers(database),
+                    ClaimHandlers(database),
+                    VectorHandlers(database, keyring),
                     EventList(database),
                     projections,
                     BatchedReads(reader, projections),

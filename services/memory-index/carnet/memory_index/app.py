@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from carnet.contracts.errors import CannotStart
+from carnet.memory_index.claims import Claims
 from carnet.memory_index.indexer.change_feed import ChangeFeed
 from carnet.memory_index.indexer.handlers import IndexHandlers
 from carnet.memory_index.indexer.index_runner import IndexRunner
@@ -23,6 +24,8 @@ async def run(runtime: Runtime) -> AsyncIterator[None]:
         IndexHandlers(runtime.journal, None, None),
     )
 
+    claims = Claims(runtime.bus, runtime.name, runtime.config.limits.lease_seconds)
+
     def folder(name: str) -> Path:
         if settings.index_path:
             return Path(settings.index_path).expanduser() / name
@@ -34,10 +37,12 @@ async def run(runtime: Runtime) -> AsyncIterator[None]:
     async with contextlib.AsyncExitStack() as running:
         if settings.index_enabled:
             words = await running.enter_async_context(open_words(settings.lexical, lambda: folder("words")))
-            indexes.words = IndexRunner("words", words, feed)
+            indexes.words = IndexRunner("words", words, feed, claims)
         if settings.index_enabled and settings.semantic.kind != "disabled":
-            vectors, scorer = await running.enter_async_context(open_vectors(runtime, lambda: folder("vectors")))
-            indexes.vectors = IndexRunner("vectors", vectors, feed)
+            vectors, scorer = await running.enter_async_context(
+                open_vectors(runtime, claims, lambda: folder("vectors"))
+            )
+            indexes.vectors = IndexRunner("vectors", vectors, feed, claims)
             handlers.append(scorer)
         for runner in indexes.runners:
             await running.enter_async_context(runner.running(runtime.bus, runtime.name))

@@ -113,4 +113,4 @@ class ScorePassages(Request[PassageScores]):
     operation = "memory-index.score"
 
     query: str
-    texts: list[str] = Field(min_length=1)
+    passages: list[tuple[PassageKey, str]] = Field(min_length=1)

@@ -19,7 +19,8 @@ async def delete_tenant(
     seen, patience = await checkpoints.epoch_seen(tenant), DestroyJournal.patience
     async with database.of(tenant, "destroy journal") as connection, connection.transaction():
         head = await tenant_head_table.lock(connection, tenant, keyring)
-        for table in ("events", "idempotency", "staged", "rate_limits"):
+        await connection.execute("SELECT journal.lock_vectors($1)", tenant)
+        for table in ("events", "idempotency", "staged", "rate_limits", "claims", "vectors"):
             await connection.execute(f"DELETE FROM journal.{table} WHERE tenant = $1", tenant, timeout=patience)
         await projection_tables.drop(connection, tenant)
         epoch = max(head.epoch + 1, seen + 1, least_epoch)

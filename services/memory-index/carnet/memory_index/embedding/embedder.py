@@ -1,10 +1,12 @@
 """What every embedder offers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+from carnet.contracts.memory_index.internal import PassageKey
 
 Vectors = NDArray[np.float32]
 """One row a text, of length 1. A text with nothing in it to go by may get zeros."""
@@ -35,6 +37,12 @@ class Embedder(Protocol):
 
     async def query(self, tenant: str, text: str) -> Vectors:
         """One row. It does not wait for passages."""
+
+
+class PassageVectors(Protocol):
+    """Asks an embedder only for the passages whose vectors it does not have."""
+
+    async def of(self, tenant: str, texts: Mapping[PassageKey, str]) -> Vectors: ...
 
 
 def normalised(rows: Vectors) -> Vectors:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from carnet.contracts.calls import Call
 from carnet.contracts.degraded import Degraded
 from carnet.contracts.event_records import Write
+from carnet.contracts.journal.internal.vectors import DeleteVectors
 from carnet.contracts.memory_index import api
 from carnet.contracts.memory_index.api import IndexStatus, IndexStatuses
 from carnet.contracts.memory_index.events import RebuildAsked
@@ -68,6 +69,7 @@ class IndexHandlers:
 
     @handler
     async def rebuild(self, call: Call, request: api.RebuildIndexes) -> IndexStatuses:
+        await self.journal.bus.ask(call, DeleteVectors())  # a provider may have changed the model behind its name
         await self.journal.append(call, Write(REBUILDS_STREAM, None, [RebuildAsked()]))
         for runner in self.runners:
             runner.hurry(call.tenant)

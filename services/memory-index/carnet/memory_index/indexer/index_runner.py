@@ -13,6 +13,7 @@ from carnet.contracts.events import PayloadsErased
 from carnet.contracts.journal.internal.event_store import EventNotification, TenantHead
 from carnet.contracts.memory_index.api import IndexStatus
 from carnet.contracts.memory_index.internal import FindCandidates, Matches
+from carnet.memory_index.claims import Claims
 from carnet.memory_index.indexer.change_feed import ChangeFeed
 from carnet.memory_index.indexer.domain.coverage import COVERAGE_TYPES
 from carnet.memory_index.indexer.domain.generations import is_full, may_lack_texts, outdated
@@ -43,8 +44,8 @@ class IndexAnswer:
 
 
 class IndexRunner:
-    def __init__(self, name: str, index: Index, feed: ChangeFeed) -> None:
-        self.name, self._index, self._feed = name, index, feed
+    def __init__(self, name: str, index: Index, feed: ChangeFeed, claims: Claims) -> None:
+        self.name, self._index, self._feed, self._claims = name, index, feed, claims
         self._tasks = TenantTasks(name, self._step, Backoff())
         self._indexers: dict[str, TenantIndexer] = {}
         self._tried: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
@@ -121,7 +122,7 @@ class IndexRunner:
 
     def _indexer(self, tenant: str) -> TenantIndexer:
         if tenant not in self._indexers:
-            self._indexers[tenant] = TenantIndexer(tenant, self._index, self._feed)
+            self._indexers[tenant] = TenantIndexer(tenant, self._index, self._feed, self._claims)
         return self._indexers[tenant]
 
     async def _step(self, tenant: str) -> None:

@@ -1,9 +1,11 @@
 """One index of one tenant: its generations, and the step that brings them nearer to the journal's head."""
 
+import asyncio
 import time
 from dataclasses import dataclass, field
 
 from carnet.contracts.events import PayloadsErased
+from carnet.memory_index.claims import Claims
 from carnet.memory_index.indexer.change_feed import ChangeFeed, JournalState
 from carnet.memory_index.indexer.domain.generations import Generations, outdated, sort_generations
 from carnet.memory_index.ports import LAYOUT, Change, Generation, Index, NotReady
@@ -12,6 +14,8 @@ from carnet.retrieval.documents import Dropped
 PURGE_SHARE = 0.1
 """Of the time, the most that is spent on purging."""
 PURGE_PAUSE, PURGE_RETRY = 1.0, 5.0
+CLAIM_PAUSES = (0.02, 0.05, 0.1, 0.2, 0.4)
+"""Seconds between looks at a shared index that another replica is writing to. Then other tenants get their turn."""
 
 
 @dataclass
@@ -19,6 +23,7 @@ class TenantIndexer:
     tenant: str
     index: Index
     feed: ChangeFeed
+    claims: Claims
     now: JournalState | None = None
     generations: Generations = field(default_factory=Generations)
     purge_at: float | None = 0.0
@@ -80,17 +85,34 @@ class TenantIndexer:
             )
             await self.index.create(self.tenant, fresh)
             await self._load_generations(now)
-        for generation in self.generations.kept:
-            if generation.signature == signature and generation.position < now.head:
-                changes, reached = await self.feed.changes(
-                    self.tenant, now, generation.position, self.index.batch, tools=self.index.takes_tool_output
-                )
-                await self._apply(generation, changes, reached)
-                advanced = generation.model_copy(update={"position": reached})
-                others = (each for each in self.generations.kept if each.number != generation.number)
-                self.generations = sort_generations([*others, advanced], now.epoch)
-        behind = any(each.signature == signature and each.position < now.head for each in self.generations.kept)
-        return behind or bool(self.generations.retired)
+        await (self._advance_shared if self.index.shared else self._advance)(now, signature)
+        return bool(self._behind(now, signature) or self.generations.retired)
+
+    def _behind(self, now: JournalState, signature: str) -> list[Generation]:
+        return [each for each in self.generations.kept if each.signature == signature and each.position < now.head]
+
+    async def _advance(self, now: JournalState, signature: str) -> None:
+        for generation in self._behind(now, signature):
+            changes, reached = await self.feed.changes(
+                self.tenant, now, generation.position, self.index.batch, tools=self.index.takes_tool_output
+            )
+            await self._apply(generation, changes, reached)
+            advanced = generation.model_copy(update={"position": reached})
+            others = (each for each in self.generations.kept if each.number != generation.number)
+            self.generations = sort_generations([*others, advanced], now.epoch)
+
+    async def _advance_shared(self, now: JournalState, signature: str) -> None:
+        """One replica writes each batch. The claim only saves work: a replica that has lost it does no harm."""
+        for pause in CLAIM_PAUSES:
+            if not self._behind(now, signature):
+                return None
+            async with self.claims.held(self.tenant, [f"index {self.index.kind}"]) as held:
+                if held:
+                    await self.reload()
+                    return await self._advance(now, signature)
+            await asyncio.sleep(pause)
+            await self.reload()
+        raise NotReady("Another replica is writing to the index.")
 
     async def _erase(self, now: JournalState) -> None:
         """An erasure waits neither for a backlog nor for an embedder. What it blanked can never be indexed later."""

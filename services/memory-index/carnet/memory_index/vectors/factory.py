@@ -6,22 +6,34 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from carnet.contracts.config.semantic import DEFAULT_MODEL, Semantic
+from carnet.memory_index.claims import Claims
 from carnet.memory_index.embedding.embedder import Embedder
 from carnet.memory_index.embedding.former_default import FormerDefault
+from carnet.memory_index.embedding.shared_vectors import SharedVectors
 from carnet.memory_index.ports import Index
 from carnet.memory_index.vectors.index import VectorIndex
 from carnet.memory_index.vectors.store import VectorStore
 from carnet.memory_index.vectors.unindexed_scorer import PassageScorer
 from carnet.runtime.service.service_runtime import Runtime
 
+COSTLY = ("onnx", "open_ai_compatible")
+"""The others make a vector in less time than it takes to share one."""
+
 
 @contextlib.asynccontextmanager
-async def open_vectors(runtime: Runtime, folder: Callable[[], Path]) -> AsyncIterator[tuple[Index, PassageScorer]]:
+async def open_vectors(
+    runtime: Runtime, claims: Claims, folder: Callable[[], Path]
+) -> AsyncIterator[tuple[Index, PassageScorer]]:
     """The index that `memory.semantic` describes, which is not `disabled`. An embedded one has `folder` to itself."""
     semantic = runtime.config.memory.semantic
-    async with await _embedder(runtime) as embedder, _store(semantic, folder) as store:
-        scorer, former = PassageScorer(embedder), FormerDefault() if semantic.embedding.kind == "static" else None
-        yield VectorIndex(semantic.kind, semantic.kind == "qdrant", scorer, store, former), scorer
+    async with (
+        await _embedder(runtime) as embedder,
+        _store(semantic, folder) as store,
+        contextlib.aclosing(SharedVectors(embedder, claims)) as shared,
+    ):
+        scorer = PassageScorer(embedder, shared if semantic.embedding.kind in COSTLY else None)
+        former = FormerDefault() if semantic.embedding.kind == "static" else None
+        yield VectorIndex(semantic.kind, semantic.kind == "qdrant", embedder, store, former, scorer), scorer
 
 
 async def _embedder(runtime: Runtime) -> AbstractAsyncContextManager[Embedder]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from carnet.contracts.memory_index.internal import FindCandidates
-from carnet.memory_index.embedding.embedder import Embedder
+from carnet.memory_index.embedding.embedder import Embedder, PassageVectors
 from carnet.memory_index.embedding.former_default import FormerDefault
 from carnet.memory_index.ports import Change, Generation, GenerationGone, IndexFault, IndexHits
 from carnet.memory_index.vectors import payloads
@@ -27,6 +27,8 @@ class VectorIndex:
     store: VectorStore
     former: FormerDefault | None = None
     """Set when the embedder is `static`."""
+    known: PassageVectors | None = None
+    """Asked in the embedder's place, since a search or another replica may have embedded a passage already."""
     batch: int = 4 * BATCH
     takes_tool_output: bool = False
 
@@ -104,7 +106,10 @@ class VectorIndex:
                 vectors[point.id] = point.vector
         vectors |= await self._inherited(partition, {id: each for id, each in wanted.items() if id not in vectors})
         if new := [id for id in wanted if id not in vectors]:
-            rows = await self.embedder.passages(partition.tenant, [wanted[id].text for id in new])
+            tenant, texts = partition.tenant, {wanted[id].key: wanted[id].text for id in new}
+            rows = await (
+                self.known.of(tenant, texts) if self.known else self.embedder.passages(tenant, [*texts.values()])
+            )
             vectors.update(zip(new, rows.tolist(), strict=True))
         if wanted:
             points = [

@@ -101,7 +101,8 @@ class CandidateSearch:
         if sum(text.length for text in texts.values()) > FEW_WRITES * PASSAGE_CHARACTERS:
             return False
         documents = [each async for text in in_slices(texts.values()) async for each in text.documents()]
-        if (cosines := await self.indexes.score(self.candidates.query.text, [each.text for each in documents])) is None:
+        passages = [(each.key, each.text) for each in documents]
+        if (cosines := await self.indexes.score(self.candidates.query.text, passages)) is None:
             return False
         self.candidates.add_nearest(dict(zip((each.key for each in documents), cosines, strict=True)))
         return True

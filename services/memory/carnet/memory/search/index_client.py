@@ -8,7 +8,7 @@ from carnet.contracts.calls import Call
 from carnet.contracts.degraded import Degraded
 from carnet.contracts.errors import CarnetError
 from carnet.contracts.journal.internal.projections import Checkpoint
-from carnet.contracts.memory_index.internal import Candidates, Filters, FindCandidates, ScorePassages
+from carnet.contracts.memory_index.internal import Candidates, Filters, FindCandidates, PassageKey, ScorePassages
 from carnet.memory.search.domain.candidate_set import CandidateSet
 from carnet.memory.search.domain.dates import span_of
 from carnet.memory.search.domain.filters import within
@@ -48,11 +48,11 @@ class IndexClient:
         self.seconds_left = max(LEAST_SECONDS, self.seconds_left - (time.monotonic() - began))
         return answers
 
-    async def score(self, query: str, texts: list[str]) -> list[float] | None:
+    async def score(self, query: str, passages: list[tuple[PassageKey, str]]) -> list[float] | None:
         """Each text's cosine, or None if that takes more than half of the time that is left."""
         try:
             async with asyncio.timeout(seconds := self.seconds_left / 2):
-                return (await self.bus.ask(self.call, ScorePassages(query=query, texts=texts))).cosines
+                return (await self.bus.ask(self.call, ScorePassages(query=query, passages=passages))).cosines
         except (CarnetError, TimeoutError):
             self.seconds_left = max(LEAST_SECONDS, self.seconds_left - seconds)
             return None
