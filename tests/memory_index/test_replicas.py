@@ -19,8 +19,8 @@ from carnet.contracts.memory_index.api import RebuildIndexes
 from carnet.contracts.memory_index.internal import FindCandidates
 from carnet.memory_index.embedding.feature_hash import FeatureHashEmbedder
 from carnet.memory_index.embedding.remote import RemoteEmbedder
-from carnet.memory_index.indexer import index_runner
-from carnet.memory_index.vectors import qdrant_store
+from carnet.memory_index.indexer import index_runner, tenant_indexer
+from carnet.memory_index.vectors import qdrant_log, qdrant_store
 from tests.support.callers import new_owner
 from tests.support.scripted import Raw, ScriptedProvider
 from tests.support.searching import SEARCHING, found, note, say, settle
@@ -168,3 +168,25 @@ async def test_an_erasure_takes_the_shared_vector_even_if_it_is_still_being_made
         assert (await bus.ask(call, asked)).vectors == [None, "dmVjdG9y"]
         with pytest.raises(Forbidden):
             await owner.services.bus("memory").ask(call, asked)
+
+
+async def test_a_replica_purges_after_an_erasure_that_another_has_applied(database_url, tmp_path, monkeypatch):
+    rotated = []
+
+    async def rotate(self):
+        rotated.append(id(self))
+
+    monkeypatch.setattr(qdrant_log.WriteAheadLog, "rotate", rotate)
+    monkeypatch.setattr(qdrant_log, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(tenant_indexer, "PURGE_PAUSE", 0)
+    config = {"memory": {"semantic": QDRANT | {"embedding": {"kind": "local"}}}}
+    async with stack(SEARCHING, database_url=database_url, config=config) as services:
+        first = await new_owner(services)
+        second, doomed = await another(first, tmp_path), await note(first, TEXTS[0])
+        assert [await indexed(each) for each in (first, second)] == [1, 1]
+        monkeypatch.setattr(index_runner, "GATHER_SECONDS", 60)
+        await first.ask(EraseMemory(id=doomed))
+        rotated.clear()
+        for each in (first, second):
+            assert await indexed(each) == 0
+        await eventually(lambda: len(set(rotated)) == 2)

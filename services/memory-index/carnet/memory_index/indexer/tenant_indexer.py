@@ -30,6 +30,7 @@ class TenantIndexer:
     """When, on the monotonic clock. None while nothing has been dropped since the last purge."""
     _rested_at: float = 0.0
     _dropped_through: dict[int, int] = field(default_factory=dict)
+    """By generation. Each replica applies every drop itself, so that the purge does not depend on another's life."""
 
     @property
     def lag(self) -> int:
@@ -64,6 +65,8 @@ class TenantIndexer:
     async def _load_generations(self, now: JournalState) -> None:
         self.generations, self.now = sort_generations(await self.index.generations(self.tenant), now.epoch), now
         for generation in self.generations.retired:
+            if self.index.shared:
+                self.purge_at = self._rested_at  # which finishes a removal that the server cuts short
             await self.index.remove(self.tenant, generation)
             self._dropped_through.pop(generation.number, None)
 
@@ -97,6 +100,8 @@ class TenantIndexer:
                 self.tenant, now, generation.position, self.index.batch, tools=self.index.takes_tool_output
             )
             await self._apply(generation, changes, reached)
+            if generation.position <= self._dropped(generation) < reached:
+                self._dropped_through[generation.number] = reached
             advanced = generation.model_copy(update={"position": reached})
             others = (each for each in self.generations.kept if each.number != generation.number)
             self.generations = sort_generations([*others, advanced], now.epoch)
@@ -117,7 +122,7 @@ class TenantIndexer:
     async def _erase(self, now: JournalState) -> None:
         """An erasure waits neither for a backlog nor for an embedder. What it blanked can never be indexed later."""
         for generation in self.generations.kept:
-            after = max(generation.position, self._dropped_through.get(generation.number, 0))
+            after = self._dropped(generation)
             while after < now.head:
                 drops, reached = await self.feed.changes(self.tenant, now, after, 1000, [PayloadsErased.type])
                 if drops:
@@ -126,6 +131,9 @@ class TenantIndexer:
                     break
                 after = self._dropped_through[generation.number] = reached
         await self._purge()
+
+    def _dropped(self, generation: Generation) -> int:
+        return self._dropped_through.setdefault(generation.number, generation.position)
 
     async def _apply(self, generation: Generation, changes: list[Change], position: int) -> None:
         if any(isinstance(change, Dropped) for change in changes):

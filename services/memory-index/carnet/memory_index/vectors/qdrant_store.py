@@ -19,6 +19,7 @@ from carnet.memory_index.embedding.embedder import dimensions_in
 from carnet.memory_index.ports import Generation, IndexFault
 from carnet.memory_index.vectors.payloads import point_id
 from carnet.memory_index.vectors.points import KEYWORDS, NUMBERS, VECTOR, Payload, PayloadFilter, Point
+from carnet.memory_index.vectors.qdrant_log import WAL, WriteAheadLog
 from carnet.memory_index.vectors.store import Partition
 
 TIMEOUT_SECONDS = 30
@@ -31,13 +32,12 @@ _INDEXES: dict[str, Any] = {
 # By default a segment keeps deleted points until they are a fifth of it. Here one has it rebuilt, so it is kept to
 # 100 MB. The server takes no minimum below 100 points.
 VACUUM = models.OptimizersConfigDiff(deleted_threshold=0, vacuum_min_vector_number=100, max_segment_size=100_000)
-# The log keeps its last two files, whatever has been deleted since. By default each is 32 MB.
-_WAL = models.WalConfigDiff(wal_capacity_mb=1)
 
 
 class QdrantStore:
     def __init__(self, client: AsyncQdrantClient, prefix: str) -> None:
         self._client, self._prefix = client, prefix
+        self._logs: dict[str, WriteAheadLog] = {}
 
     async def generations(self, tenant: str) -> list[Generation]:
         return [_generation(record) for record in await self._records(tenant) if not record["removed"]]
@@ -60,6 +60,7 @@ class QdrantStore:
             if await self._client.collection_exists(name):
                 await self._client.set_payload(name, {"removed": True}, record)
                 await self.delete(partition, PayloadFilter([]))
+                await self._log(partition).rotate()
                 await self._client.delete(name, record)
 
     async def exists(self, partition: Partition) -> bool:
@@ -109,17 +110,19 @@ class QdrantStore:
                     missed = found  # another replica has deleted some of them
                     continue
                 await self._client.delete(name, page)
+        self._log(partition).deleted_by.add(partition.tenant)
 
     async def purge(self, partition: Partition) -> None:
-        """The server takes deleted points out of its files by itself, once the collection has these thresholds."""
+        """The server takes deleted points out of its segments by itself, once the collection has these thresholds."""
+        for record in await self._records(partition.tenant):
+            if record["removed"]:
+                await self.remove(Partition(partition.tenant, _generation(record)))
         with _translated():
             if await self._client.collection_exists(name := self._name(partition)):
                 current = (await self._client.get_collection(name)).config.optimizer_config
                 if current.deleted_threshold != VACUUM.deleted_threshold:
                     await self._client.update_collection(name, optimizers_config=VACUUM)
-        for record in await self._records(partition.tenant):
-            if record["removed"]:
-                await self.remove(Partition(partition.tenant, _generation(record)))
+                await self._log(partition).purge(partition.tenant)
 
     async def nearest(
         self, partition: Partition, vector: list[float], where: PayloadFilter, limit: int
@@ -138,7 +141,7 @@ class QdrantStore:
             # A graph for each value of an indexed field, and none across tenants.
             graphs = models.HnswConfigDiff(m=0, payload_m=16)
             await self._client.create_collection(
-                name, {VECTOR: vectors}, hnsw_config=graphs, optimizers_config=VACUUM, wal_config=_WAL
+                name, {VECTOR: vectors}, hnsw_config=graphs, optimizers_config=VACUUM, wal_config=WAL
             )
         indexed = (await self._client.get_collection(name)).payload_schema
         for field in _INDEXES.keys() - indexed.keys():
@@ -160,6 +163,9 @@ class QdrantStore:
             found += (record.payload or {} for record in records)
             if offset is None:
                 return found
+
+    def _log(self, partition: Partition) -> WriteAheadLog:
+        return self._logs.setdefault(name := self._name(partition), WriteAheadLog(self._client, name))
 
     def _name(self, partition: Partition) -> str:
         return f"{self._prefix}-{dimensions_in(partition.generation.signature)}d"
