@@ -113,4 +113,6 @@ class ScorePassages(Request[PassageScores]):
     operation = "memory-index.score"
 
     query: str
-    passages: list[tuple[PassageKey, str]] = Field(min_length=1)
+    texts: list[str] = Field(min_length=1)
+    keys: list[PassageKey] = Field(default_factory=list)
+    """One for each text, or none for texts that no index will hold."""

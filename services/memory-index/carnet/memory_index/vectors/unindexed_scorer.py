@@ -22,26 +22,31 @@ class PassageScorer:
 
     def __init__(self, embedder: Embedder, shared: PassageVectors | None) -> None:
         self._embedder, self._shared = embedder, shared
-        self._recent: TTLCache[tuple[str, PassageKey, bytes], Vectors] = TTLCache(KEPT_VECTORS, KEPT_SECONDS)
+        self._recent: TTLCache[tuple[str, bytes], Vectors] = TTLCache(KEPT_VECTORS, KEPT_SECONDS)
 
     @handler
     async def score(self, call: Call, request: ScorePassages) -> PassageScores:
         try:
-            rows = await self.of(call.tenant, dict(request.passages))
-            self._recent.update(zip((_key(call.tenant, *each) for each in request.passages), rows, strict=True))
+            rows = await self._vectors(call.tenant, request.texts, request.keys)
+            self._recent.update(zip((_key(call.tenant, text) for text in request.texts), rows, strict=True))
             (query,) = await self._embedder.query(call.tenant, request.query.strip()[:PASSAGE_CHARACTERS])
         except IndexFault as fault:
             raise Unavailable(str(fault)) from None
         return PassageScores(cosines=(rows @ query).tolist())
 
     async def of(self, tenant: str, texts: Mapping[PassageKey, str]) -> Vectors:
-        recent = ((key, self._recent.get(_key(tenant, key, text))) for key, text in texts.items())
-        rows = {key: row for key, row in recent if row is not None}
-        if new := {key: text for key, text in texts.items() if key not in rows}:
-            making = self._shared.of(tenant, new) if self._shared else self._embedder.passages(tenant, [*new.values()])
-            rows.update(zip(new, await making, strict=True))
-        return np.stack([rows[key] for key in texts])
+        return await self._vectors(tenant, [*texts.values()], [*texts])
+
+    async def _vectors(self, tenant: str, texts: list[str], keys: list[PassageKey]) -> Vectors:
+        rows = {at: row for at, text in enumerate(texts) if (row := self._recent.get(_key(tenant, text))) is not None}
+        if new := [at for at in range(len(texts)) if at not in rows]:
+            if self._shared and keys:
+                made = await self._shared.of(tenant, {keys[at]: texts[at] for at in new})
+            else:
+                made = await self._embedder.passages(tenant, [texts[at] for at in new])
+            rows.update(zip(new, made, strict=True))
+        return np.stack([rows[at] for at in range(len(texts))])
 
 
-def _key(tenant: str, key: PassageKey, text: str) -> tuple[str, PassageKey, bytes]:
-    return tenant, key, hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+def _key(tenant: str, text: str) -> tuple[str, bytes]:
+    return tenant, hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()

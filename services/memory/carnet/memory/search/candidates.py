@@ -101,10 +101,10 @@ class CandidateSearch:
         if sum(text.length for text in texts.values()) > FEW_WRITES * PASSAGE_CHARACTERS:
             return False
         documents = [each async for text in in_slices(texts.values()) async for each in text.documents()]
-        passages = [(each.key, each.text) for each in documents]
-        if (cosines := await self.indexes.score(self.candidates.query.text, passages)) is None:
+        said, keys = [each.text for each in documents], [each.key for each in documents]
+        if (cosines := await self.indexes.score(self.candidates.query.text, said, keys)) is None:
             return False
-        self.candidates.add_nearest(dict(zip((each.key for each in documents), cosines, strict=True)))
+        self.candidates.add_nearest(dict(zip(keys, cosines, strict=True)))
         return True
 
     async def _admitted(self, places: Iterable[Place]) -> dict[Place, CachedText]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from carnet.contracts.calls import Call
@@ -48,11 +49,11 @@ class IndexClient:
         self.seconds_left = max(LEAST_SECONDS, self.seconds_left - (time.monotonic() - began))
         return answers
 
-    async def score(self, query: str, passages: list[tuple[PassageKey, str]]) -> list[float] | None:
+    async def score(self, query: str, texts: list[str], keys: Sequence[PassageKey] = ()) -> list[float] | None:
         """Each text's cosine, or None if that takes more than half of the time that is left."""
         try:
             async with asyncio.timeout(seconds := self.seconds_left / 2):
-                return (await self.bus.ask(self.call, ScorePassages(query=query, passages=passages))).cosines
+                return (await self.bus.ask(self.call, ScorePassages(query=query, texts=texts, keys=[*keys]))).cosines
         except (CarnetError, TimeoutError):
             self.seconds_left = max(LEAST_SECONDS, self.seconds_left - seconds)
             return None
