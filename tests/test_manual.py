@@ -70,7 +70,7 @@ def test_the_readme_leads_to_every_page():
 def test_the_api_page_names_every_route():
     """The page shortens the start of a path, so this goes by its last fixed part. The proxy has a page of its own."""
     page = prose(ROOT / "docs/reference/api.md")
-    paths = [kind.route.path for kind in registry.requests().values() if kind.route]
+    paths = [kind.route.path.replace(":path", "") for kind in registry.requests().values() if kind.route]
     assert len(paths) > 100
     assert [path for path in paths if re.search(r"/[^/{]+(?:/{[^/]+})*$", path)[0] not in page] == []
 

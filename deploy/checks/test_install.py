@@ -1,4 +1,4 @@
-"""Carnet as docs/running.md installs it without a checkout: the last commit, with the newest dependencies."""
+"""Carnet as docs/operate/running.md installs it without a checkout: the last commit, with the newest dependencies."""
 
 import json
 import shutil
