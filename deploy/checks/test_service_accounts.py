@@ -29,7 +29,7 @@ async def test_a_workload_needs_no_stored_key(run, programs, database_url, tmp_p
         for account in ("support-bot", "stranger", "carnet"):
             kubectl("create", "serviceaccount", account)
         cluster = json.loads(kubeconfig.read_text())["clusters"][0]["cluster"]
-        shown = re.search(r"workloads\n\n```yaml\n(.*?)```", await asyncio.to_thread(MANUAL.read_text), re.S)
+        shown = re.search(r"workloads\n.*?```yaml\n(.*?)```", await asyncio.to_thread(MANUAL.read_text), re.S)
         (config := yaml.safe_load(shown[1]))["sso"]["issuers"]["cluster"] |= {
             "issuer": json.loads(kubectl("get", "--raw", "/.well-known/openid-configuration"))["issuer"],
             "jwksUri": f"{cluster['server']}/openid/v1/jwks",
