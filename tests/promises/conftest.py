@@ -3,8 +3,10 @@ import json
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 
 import pytest
+from packaging.version import Version
 
 from scripts.fixture import STORED
 from tests.support.servers import CARNET, Server, clean_environment
@@ -15,13 +17,25 @@ class Release:
     """What `scripts.fixture` saved."""
 
     folder: Path
+    # The first releases saved none of these.
+    keys = person = identity = passphrase = None
+    members_replies = searches = MappingProxyType({})
+    budgets = continuations = ()
 
     def __post_init__(self):
         self.backup = gzip.decompress((self.folder / "backup.zip.gz").read_bytes())
         vars(self).update(json.loads(gzip.decompress((self.folder / "expected.json.gz").read_bytes())))
 
 
-@pytest.fixture(scope="session", params=sorted(STORED.iterdir()), ids=lambda folder: folder.name)
+FOLDERS = sorted(STORED.iterdir(), key=lambda folder: Version(folder.name))
+
+
+@pytest.fixture(scope="session")
+def releases():
+    return [*map(Release, FOLDERS)]
+
+
+@pytest.fixture(scope="session", params=FOLDERS, ids=lambda folder: folder.name)
 def release(request):
     return Release(request.param)
 
@@ -29,7 +43,7 @@ def release(request):
 @pytest.fixture(scope="module")
 def restored():
     """A server with the newest release's backup, and the release."""
-    newest = Release(max(STORED.iterdir()))
+    newest = Release(FOLDERS[-1])
     server = Server(
         environment={"CARNET_MASTER_KEY": newest.master_key}, config={"limits": {"requestsPerSecond": 10**6}}
     )
