@@ -1,4 +1,4 @@
-"""What Carnet's proxy adds to a model call, beside what LiteLLM's adds. They take turns, so that noise falls on both."""
+"""What the proxy adds to a model call, beside what LiteLLM's adds. They take turns, so that noise falls on both."""
 
 import asyncio
 import contextlib

@@ -17,8 +17,8 @@ VALUE_COST = 32
 Dump = Callable[[Any], bytes]
 
 
-def is_large(value: object) -> bool:
-    """Whether it takes more than one slice. It looks at no more than a slice's worth."""
+def is_large(value: object, most: int = SLICE_COST) -> bool:
+    """Whether it costs more than this, by default one slice. It looks at no more than that much."""
     cost, level = 0, [value]
     while level:
         inner: list[object] = []
@@ -26,7 +26,7 @@ def is_large(value: object) -> bool:
             if type(item) is str:
                 cost += len(item)
             elif isinstance(item, (dict, list, tuple)):
-                if (cost := cost + len(item) * VALUE_COST) > SLICE_COST:
+                if (cost := cost + len(item) * VALUE_COST) > most:
                     return True
                 inner += item
                 if isinstance(item, dict):
@@ -34,7 +34,7 @@ def is_large(value: object) -> bool:
             elif isinstance(item, BaseModel):
                 inner.append(item.__dict__)
         level = inner
-    return cost > SLICE_COST
+    return cost > most
 
 
 def json_slices(value: Any, dump: Dump, *, sort_keys: bool = False) -> Iterator[bytes]:

@@ -10,6 +10,8 @@ from functools import partial
 from typing import Protocol, Self
 from urllib.parse import urlencode, urlsplit
 
+from pydantic_core import to_json
+
 from carnet.contracts.base import JsonObject
 from carnet.contracts.calls import Call
 from carnet.contracts.config import Config
@@ -95,9 +97,12 @@ class Models:
                 raise outcome.failure
         return Answer(outcome.text, outcome.stop, outcome.usage or Usage(), name)
 
-    def forwarding(self, name: str, request: JsonObject, model: str = "") -> tuple[bytes, StartEffect]:
+    def forwarding(
+        self, name: str, request: JsonObject, model: str = "", *, large: bool = True
+    ) -> tuple[bytes, StartEffect]:
         """The body of a request in a profile's protocol, and the effect of sending it. Only `model` changes."""
-        body = _encoded(request | {"model": model or self._models.profiles[name].model})
+        request = request | {"model": model or self._models.profiles[name].model}
+        body = b"".join(json_slices(request, to_json)) if large else to_json(request)
         return body, _effect(name, body)
 
     @contextlib.asynccontextmanager

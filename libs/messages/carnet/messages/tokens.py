@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from carnet.messages.media import AUDIO_KINDS, MEDIA_KINDS, read_media
+from carnet.messages.media import AUDIO_KINDS, IMAGE_KINDS, MEDIA_KINDS, read_media
 from carnet.messages.parts import Media
 from carnet.messages.pdf import pdf_size
 
@@ -17,6 +17,22 @@ IMAGE = 1_600
 AUDIO = 2_000
 DOCUMENT = 3_000
 """For one whose content Carnet cannot see."""
+QUICK_CHARACTERS, VALUE_CHARACTERS = 32 << 10, 32
+_FILE_KINDS = (*MEDIA_KINDS.difference(IMAGE_KINDS),)
+
+
+def is_slow_to_count(messages: object) -> bool:
+    """Whether it may take over a few milliseconds: there is much text, or a file, which may have to be opened."""
+    size, pending = 0, [messages]
+    while pending and size <= QUICK_CHARACTERS:
+        if isinstance(value := pending.pop(), str):
+            size += len(value)
+        elif isinstance(value, (dict, list, tuple)):
+            size += VALUE_CHARACTERS * len(value)
+            if size > QUICK_CHARACTERS or (isinstance(value, dict) and value.get("type") in _FILE_KINDS):
+                return True
+            pending += [*value, *value.values()] if isinstance(value, dict) else value
+    return size > QUICK_CHARACTERS
 
 
 def tools_tokens(tools: Sequence[Any] | None, count: TokenCounter) -> int:

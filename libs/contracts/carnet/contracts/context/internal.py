@@ -29,6 +29,8 @@ class ProxiedHistory(Strict):
     idempotency_key: str | None = None
     previous: str | None = None
     """The id of the answer that the messages follow."""
+    is_large: bool = True
+    """Reading or writing all of it takes more than a few milliseconds."""
 
 
 class AppendPosition(Model):

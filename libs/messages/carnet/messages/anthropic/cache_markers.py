@@ -20,6 +20,9 @@ def within_limit(request: JsonObject) -> JsonObject:
 
     One with the short lifetime may not come before one with the long. A marker is no part of what is cached.
     """
+    markers = [*filter(None, [request.get(MARKER)]), *_markers([request[key] for key in _FIELDS if key in request])]
+    if len(markers) <= MOST_MARKERS and len({*map(_is_long, markers)}) < 2:
+        return request
     left = MOST_MARKERS - bool(request.get(MARKER))
     seen = [request.get(MARKER)]
     long_follows = _is_long(request.get(MARKER))
@@ -42,6 +45,16 @@ def within_limit(request: JsonObject) -> JsonObject:
 
 def _is_long(marker: Any) -> bool:
     return isinstance(marker, dict) and marker.get("ttl") == "1h"
+
+
+def _markers(level: list[Any]) -> list[Any]:
+    """All that `_thinned` would ask of, found without a copy."""
+    found: list[Any] = []
+    for _ in range(DEEPEST + 1):
+        parts = [each for part in level for each in (part if type(part) is list else (part,)) if type(each) is dict]
+        found += [part[MARKER] for part in parts if part.get(MARKER)]
+        level = [inner for key in ("content", "source") for part in parts if (inner := part.get(key))]
+    return found
 
 
 def _thinned(part: Any, stays: Callable[[Any], bool], depth: int = 0) -> Any:

@@ -33,7 +33,8 @@ class AnthropicRules(RequestRules):
         return [_without_thinking(each) if blocks_of(each.get("content"), *THINKING) else each for each in turn]
 
     def arranged(self, history: list[Placed]) -> list[Placed]:
-        return anthropic_order.ordered(history)
+        traits = [each.traits or self.traits_of(each) for each in history]
+        return anthropic_order.ordered(history, [each for each in traits if each is not NO_TRAITS])
 
     def bound_form(self, part: JsonObject) -> bytes:
         return json.dumps(_as_read(part, 0), separators=(",", ":")).encode()

@@ -1,12 +1,14 @@
 """Where Anthropic lets a message stand. One that may not stand at its place waits for the next that will do."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import repeat
 
 from carnet.contracts.base import JsonObject
 from carnet.messages.anthropic.repair import as_user_text, is_directive
 from carnet.messages.chat.blocks import blocks_of
 from carnet.messages.rules import server_tools
-from carnet.messages.rules.base import Placed
+from carnet.messages.rules.base import Placed, Traits
 
 
 def summary_place(message: JsonObject) -> int | None:
@@ -16,8 +18,10 @@ def summary_place(message: JsonObject) -> int | None:
     return places[-1] if places else None
 
 
-def ordered(history: list[Placed]) -> list[Placed]:
-    history, ahead = _summary_first(history)
+def ordered(history: list[Placed], traits: Sequence[Traits]) -> list[Placed]:
+    """`traits` are those of its messages, and tell which rules need not be tried."""
+    history, ahead = _summary_first(history) if any(each.replaces_history for each in traits) else (history, [])
+    spans_messages = any(each.open_calls or each.earlier_calls for each in traits)
     arranged: list[Placed] = []
     ours, system = list[Placed](), list[Placed]()
     blocked = bool(ahead)
@@ -41,19 +45,18 @@ def ordered(history: list[Placed]) -> list[Placed]:
                 arranged.append(replace(placed, message=as_user_text(placed.message), origin="changed"))
             system.remove(placed)
 
-    for placed, waiting in server_tools.paired(history):
+    for placed, waiting in server_tools.paired(history) if spans_messages else zip(history, repeat(False)):
         message = placed.message
         if placed.origin == "carnet":
             ours.append(placed)
         elif message["role"] == "system" and (message.get("content") or blocked):
             system.append(placed)
         else:
-            if message["role"] == "assistant":
-                if not (arranged and server_tools.ends_with_result(arranged[-1].message)):
-                    release_ours()
-                release_system()
-            else:
+            answers = message["role"] == "assistant"
+            if (ours or ahead) and not (answers and arranged and server_tools.ends_with_result(arranged[-1].message)):
                 release_ours()
+            if system and answers:
+                release_system()
             arranged.append(placed)
             blocked = waiting or bool(blocks_of(message.get("content"), "tool_use"))
     if not (arranged and server_tools.ends_with_result(arranged[-1].message)):  # or a paused turn would not resume

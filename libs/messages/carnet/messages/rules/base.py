@@ -1,7 +1,7 @@
 """The rules of a format that asks only for sound turns, and the terms in which the others are stated."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 from carnet.contracts.base import JsonObject
@@ -44,6 +44,8 @@ class Placed:
     """Where the session has the message that opens its turn."""
     after_gap: bool = False
     """Carnet has left out what came just before it."""
+    traits: Traits | None = field(default=None, init=False, compare=False)
+    """Once they have been asked for."""
 
 
 class RequestRules:
@@ -56,6 +58,11 @@ class RequestRules:
 
     def traits(self, message: JsonObject) -> Traits:
         return NO_TRAITS
+
+    def traits_of(self, placed: Placed) -> Traits:
+        if placed.traits is None:
+            placed.traits = self.traits(placed.message)
+        return placed.traits
 
     def without_reasoning(self, turn: Sequence[JsonObject]) -> list[JsonObject]:
         """Asked of a turn in which a message `has_reasoning`."""

@@ -1,19 +1,22 @@
 """Work that grows with a user's input, done without holding up the event loop.
 
-A thread does not serve: one long call into C keeps the interpreter's lock, and even plain Python keeps it for 5 ms
-each time that the loop wants it back.
+A thread does not always serve: one long call into C keeps the interpreter's lock, and even plain Python keeps it
+for 5 ms each time that the loop wants it back.
 """
 
 import asyncio
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
 import anyio.to_process
 
+from carnet.domain.json_slices import is_large
+
 T = TypeVar("T")
+P = ParamSpec("P")
 
 SLICE_SECONDS = 0.0002
 """A request needs some tens of turns of the loop, and waits for one slice in each."""
@@ -27,6 +30,16 @@ _CHILDREN = anyio.CapacityLimiter(4)
 """One tenant's text can take three: for each index, and for a search."""
 _spent: WeakKeyDictionary[asyncio.Task[Any], float] = WeakKeyDictionary()
 _next_copy_at = 0.0
+
+
+async def in_thread_if(large: bool, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """For work of a few milliseconds at most unless it is `large`. A trip to a thread costs half of one."""
+    return await asyncio.to_thread(function, *args, **kwargs) if large else function(*args, **kwargs)
+
+
+async def in_thread_if_large(value: object, work: Callable[[], T]) -> T:
+    """For work that takes about a microsecond for each character of a JSON value, or less."""
+    return await in_thread_if(is_large(value, INLINE_CHARACTERS), work)
 
 
 async def in_slices(items: Iterable[T]) -> AsyncIterator[T]:

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 
-from carnet.context.compaction.domain.fit_to_budget import FittedView, fit_to_budget
+from carnet.context.compaction.domain.fit_to_budget import FittedView, fit_to_budget, may_shorten
 from carnet.context.compaction.domain.planner import Compacted
 from carnet.context.compaction.domain.snapshot_replies import summary_of
 from carnet.context.compaction.model_summarizer import AttemptCache, ModelSummarizer
@@ -27,6 +28,7 @@ from carnet.contracts.context.api.prepare import Given, Prepared
 from carnet.contracts.degraded import Degraded
 from carnet.contracts.event_records import Write
 from carnet.contracts.memory.internal.instructions import GuidanceVersions
+from carnet.runtime.processes.large_input import in_thread_if
 from carnet.runtime.telemetry.metrics import TOKENS
 
 
@@ -46,6 +48,8 @@ class BuiltRequest:
     guidance: GuidanceVersions
     stored: History
     """The messages as the session has them, whatever a client has made of them in this call."""
+    is_slow: bool
+    """Any further work on the whole of it belongs in a thread."""
 
     def body(self, fields: JsonObject) -> JsonObject:
         """With a proxied client's other fields."""
@@ -66,7 +70,7 @@ class BuiltRequest:
             given=[*view.settings.frame.given, *memories, *as_given(q for block in view.blocks for q in block.quotes)],
             changed=[change for block in this_turn for change in block.changes],
             other_facts=sum(block.other_facts for block in this_turn),
-            folded=[handle for row in view.rows for handle in row.folded],
+            folded=[handle for row in view.shortened for handle in row.folded],
             degraded=[*self.degraded, *self.fitted.injection.degraded, *(compacted.degraded if compacted else [])],
         )
 
@@ -89,19 +93,23 @@ class RequestBuilder:
         shape = overrides.applied(settings.view, loaded.session) if overrides else settings.view
         compacting = shape.context.auto_compaction and shape.frame.tokens < shape.budget.total
         whole = await self.histories.read(call, draft, shape, compacting=compacting)
-        read = await asyncio.to_thread(overrides.cut, whole) if overrides else whole
-        injections = await self.memory.injections(call, loaded, read.view, settings.recalled)
-        fitted = await asyncio.to_thread(fit_to_budget, read, injections)
+        read = await in_thread_if(overrides.sent.is_slow, overrides.cut, whole) if overrides else whole
+        slow = read.view.is_slow
+        injections = iter(await self.memory.injections(call, loaded, read.view, settings.recalled, slow=slow))
+        if not slow:
+            fullest = next(injections)
+            slow, injections = may_shorten(fullest.view), chain([fullest], injections)
+        fitted = await in_thread_if(slow, fit_to_budget, read, injections)
         if (planned := fitted.plan) and fitted.compacted:
             if draft.writes and self.summarizer.state(loaded.session, shape.context).state == "ready":
                 raise MessagesNotYetStored
             improved = await self.summarizer.improve(call, settings.profile, planned, fitted.compacted, attempts)
             fitted = await asyncio.to_thread(fitted.improved, improved)
         added = await overrides.addition(fitted.view) if overrides and overrides.addition else Addition()
-        written = await asyncio.to_thread(write_request, fitted.view, *added.messages, tool=added.tool)
+        written = await in_thread_if(slow, write_request, fitted.view, *added.messages, tool=added.tool)
         writes = _writes(draft, fitted, written, whole.count, appending=bool(overrides or draft.writes))
         return BuiltRequest(
-            read, fitted, settings.degraded, written, writes, added, settings.guidance, whole.view.history
+            read, fitted, settings.degraded, written, writes, added, settings.guidance, whole.view.history, slow
         )
 
 

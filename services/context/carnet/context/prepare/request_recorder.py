@@ -1,6 +1,5 @@
 """Makes the record of a request, to go into an append that its call makes anyway."""
 
-import asyncio
 from dataclasses import dataclass
 
 from pydantic_core import to_json
@@ -19,6 +18,7 @@ from carnet.contracts.context.api.prepare import Prepared
 from carnet.contracts.context.events.requests import RequestRecorded
 from carnet.contracts.context.events.usage import RequestSize
 from carnet.contracts.event_records import Write
+from carnet.runtime.processes.large_input import in_thread_if
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class RequestToRecord:
         log = RequestLog() if is_new else (await sessions.requests.load(call, loaded.streams.requests)).state
         control = next((each for each in self.built.writes if each.stream == loaded.streams.control), None)
         version = (control.expected or 0) + len(control.events) if control else loaded.version
-        write = await asyncio.to_thread(self._record, log, version)
+        write = await in_thread_if(self.built.is_slow, self._record, log, version)
         has_text = len(write.events) > 1
         return [loaded.control([]), write] if has_text and not control else [write]
 

@@ -1,6 +1,5 @@
 """After the provider has answered: store the answer and end the call's effect, in one append."""
 
-import asyncio
 import contextlib
 from dataclasses import dataclass
 from functools import partial
@@ -20,7 +19,9 @@ from carnet.contracts.errors import Invalid, ProjectErasing, TooLarge, UserErasi
 from carnet.contracts.event_records import Write
 from carnet.contracts.events import Event
 from carnet.messages import read_message
+from carnet.messages.tokens import is_slow_to_count
 from carnet.runtime.eventstore.client import attach
+from carnet.runtime.processes.large_input import in_thread_if
 from carnet.runtime.service.dispatch import handler
 
 
@@ -37,7 +38,7 @@ class CallEndHandlers:
         if report and answer:
             with contextlib.suppress(Invalid, TooLarge, VersionConflict):
                 writes, epoch = await self._writes(call, answer, _as_left(call, answer))
-                attached = await asyncio.to_thread(attach, writes, epoch)
+                attached = await in_thread_if(is_slow_to_count(answer.messages), attach, writes, epoch)
                 try:
                     reported = await ask(call, report.model_copy(update={"attached": attached}))
                 except (ProjectErasing, UserErasing):  # the effect ends and the client is answered all the same
@@ -97,7 +98,8 @@ class CallEndHandlers:
         pending = PendingAppend(control=_notes(answer), others=self._metered(base.streams, answer))
         if answer.messages:
             await self._add(call, pending, base, answer)
-        return await asyncio.to_thread(pending.writes, base, answer.end.format), base.epoch
+        slow = is_slow_to_count(answer.messages)
+        return await in_thread_if(slow, pending.writes, base, answer.end.format), base.epoch
 
     async def _add(self, call: Call, pending: PendingAppend, base: SessionEnd, answer: ProviderAnswer) -> None:
         end, messages = answer.end, answer.messages
@@ -108,7 +110,7 @@ class CallEndHandlers:
             self.sessions.check(messages, end.format)
             return digester.message(messages[last])
 
-        digest = await asyncio.to_thread(checked_digest)
+        digest = await in_thread_if(is_slow_to_count(messages), checked_digest)
         for number, message in enumerate(messages):
             pending.add(message, recall=answer.recall if number == last else None)
         pending.others += self.appender.matcher.index.record(call, digester, base.streams, end, digest, last + 1)

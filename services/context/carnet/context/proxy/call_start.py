@@ -32,7 +32,9 @@ from carnet.contracts.context.internal import (
 from carnet.contracts.errors import CannotFit, Conflict, Unavailable, VersionConflict
 from carnet.effects.models import Models
 from carnet.messages import CODECS, message_tokens
+from carnet.messages.tokens import is_slow_to_count
 from carnet.runtime.eventstore.client import attach
+from carnet.runtime.processes.large_input import in_thread_if
 from carnet.runtime.service.dispatch import handler
 
 
@@ -94,7 +96,8 @@ class CallStartHandlers:
             return SessionDraft(match.loaded)
         self.sessions.remember(call, plan.base)
         form, now = match.history.format, datetime.now(UTC)
-        return await asyncio.to_thread(SessionDraft.of, match.loaded, plan.base, form, plan.pending, now)
+        slow = is_slow_to_count([each.message for each in plan.pending.messages])
+        return await in_thread_if(slow, SessionDraft.of, match.loaded, plan.base, form, plan.pending, now)
 
     async def _store(self, call: Call, branching: bool, match: Match) -> AppendPlan:
         if (plan := await self.appender.plan(match, branching=branching)).pending:
@@ -112,13 +115,13 @@ class CallStartHandlers:
     ) -> StartedProxyCall:
         draft = draft or SessionDraft(await self.sessions.load(call, plan.end.session, "write"))
         built, loaded = await self._build(call, request, plan, settings, attempts, draft), draft.loaded
-        prepared = built.reply(datetime.now(UTC))
-        body, effect = await asyncio.to_thread(
-            self.models.forwarding, request.profile, built.body(request.fields), request.model
+        prepared, slow = built.reply(datetime.now(UTC)), built.is_slow or request.history.is_large
+        body, effect = await in_thread_if(
+            slow, self.models.forwarding, request.profile, built.body(request.fields), request.model, large=slow
         )
         size = self.meter.size(ForModel(model=request.profile), prepared, plan.end.count, request.model)
         record = await RequestToRecord(draft, built, prepared, size, request.fields).writes(self.sessions, call)
-        attached = await asyncio.to_thread(attach, [*built.writes, *record], loaded.epoch)
+        attached = await in_thread_if(slow, attach, [*built.writes, *record], loaded.epoch)
         conversation, window = loaded.streams.conversation, settings.view.budget.window
         model_call = self.meter.model_call(request, conversation, size, built.added.tokens, window)
         effect = effect.model_copy(update={"attached": attached, "model_call": model_call})
@@ -153,7 +156,8 @@ class CallStartHandlers:
         draft: SessionDraft,
     ) -> BuiltRequest:
         if (leading := plan.as_sent.leading) is not None:
-            frame = await asyncio.to_thread(settings.view.frame.opening_with, leading, settings.view.count)
+            opening = partial(settings.view.frame.opening_with, leading, settings.view.count)
+            frame = await in_thread_if(is_slow_to_count(leading), opening)
             settings = replace(settings, view=replace(settings.view, frame=frame))
         overrides = ProxyOverrides(plan.end.count, plan.as_sent, request.most_tokens, request.calibration_key)
         if tool := offered_tool(request):

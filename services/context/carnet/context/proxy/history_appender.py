@@ -1,10 +1,10 @@
 """Finds the session that a client's history continues, and plans or makes the append of what is new in it."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from carnet.context.matching.digest_cache import QUICK_COST, DigestCache
 from carnet.context.matching.domain.append_plan import AppendPlan, plan_append, unchecked
 from carnet.context.matching.domain.client_history import ClientHistory
 from carnet.context.matching.domain.match_rules import Match
@@ -17,7 +17,9 @@ from carnet.context.sessions.session_lock import SessionLock
 from carnet.contracts.calls import Call, new_id
 from carnet.contracts.context.internal import ProxiedHistory
 from carnet.contracts.journal.internal.event_store import StreamRange
+from carnet.domain.json_slices import is_large
 from carnet.messages import CODECS
+from carnet.runtime.processes.large_input import in_thread_if
 
 T = TypeVar("T")
 UNKNOWN_PREVIOUS = "previous_response_not_found"
@@ -29,10 +31,11 @@ class HistoryAppender:
     matcher: SessionMatcher
     answers: StoredAnswers
     lock: SessionLock = field(default_factory=SessionLock)
+    digested: DigestCache = field(default_factory=DigestCache)
 
     async def digests(self, call: Call, sent: ProxiedHistory, person: str | None = None) -> ClientHistory:
         digester = await self.matcher.fingerprints.digester(call, person or call.actor.person)
-        return await asyncio.to_thread(ClientHistory, await self.answers.without_references(call, sent), digester)
+        return await self.digested.history(await self.answers.without_references(call, sent), digester)
 
     async def read_ahead(self, call: Call, history: ClientHistory, others: Sequence[StreamRange]) -> Call:
         if previous := history.sent.previous:
@@ -65,16 +68,18 @@ class HistoryAppender:
         )
 
     async def plan(self, match: Match, *, branching: bool = False) -> AppendPlan:
+        history, name, positions = match.history, CODECS[match.history.format].history_field, unchecked(match)
+
         def checked() -> AppendPlan:
-            history, name = match.history, CODECS[match.history.format].history_field
-            for position in unchecked(match):
+            for position in positions:
                 self.sessions.check(history.sent.messages[position : position + 1], history.format, position, name)
             plan = plan_append(match, new_id()[:8], branching=branching)
             if match.starts_conversation:
                 plan.pending.others += call_writes(plan.base.streams.project, history, plan.end)
             return plan
 
-        return await asyncio.to_thread(checked)
+        slow = history.sent.is_large or is_large([history.sent.messages[at] for at in positions], QUICK_COST)
+        return await in_thread_if(slow, checked)
 
     async def _named(self, call: Call, name: str) -> LoadedSession:
         loaded = await self.sessions.load(call, name, "write", written=False)

@@ -30,6 +30,7 @@ from carnet.contracts.stream_id import StreamId
 from carnet.runtime.bus import Bus, R
 from carnet.runtime.bus.delivery import timed_out
 from carnet.runtime.eventstore.client import Journal
+from carnet.runtime.processes.large_input import in_thread_if
 from carnet.runtime.projections.subscription import Subscription
 
 TASK_CHARACTERS = 200_000
@@ -114,11 +115,11 @@ class MemoryClient:
         return {each.excerpt: each for each in read.quotes}
 
     async def injections(
-        self, call: Call, loaded: LoadedSession, view: View, results: RecallResults
+        self, call: Call, loaded: LoadedSession, view: View, results: RecallResults, *, slow: bool = True
     ) -> Iterable[Injection]:
         if not view.settings.memory.enabled:
             return [Injection(view)]
-        opener = await asyncio.to_thread(new_turn, view)
+        opener = await in_thread_if(slow, new_turn, view)
         if opener and opener.index not in results.by_turn:
             results.by_turn[opener.index] = await self._recall(call, loaded, view, task_of(view, opener), results)
         await self._check(call, view, results)

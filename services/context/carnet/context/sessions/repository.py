@@ -1,6 +1,5 @@
 """A session's streams in the journal: who may open it, its state, and the writing and reading of its messages."""
 
-import asyncio
 import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -29,10 +28,12 @@ from carnet.contracts.events import Event
 from carnet.contracts.journal.internal.event_store import LAST, StreamRange
 from carnet.contracts.scope import Scope
 from carnet.domain.access import Viewer, not_this_users
+from carnet.messages.tokens import is_slow_to_count
 from carnet.runtime.access.conversation_owners import ConversationOwners
 from carnet.runtime.access.settings import SettingsCache
 from carnet.runtime.eventstore.aggregates import Aggregates
 from carnet.runtime.eventstore.client import Journal
+from carnet.runtime.processes.large_input import in_thread_if
 
 Access = Literal["read", "write", "erase"]
 RULES = {"read": Viewer.may_read, "write": Viewer.may_write, "erase": Viewer.may_erase}
@@ -142,7 +143,7 @@ class SessionRepository:
                 pending.add(message)
             return SessionDraft.of(loaded, base, settled, pending, datetime.now(UTC))
 
-        return await asyncio.to_thread(drafted) if messages else SessionDraft(loaded)
+        return await in_thread_if(is_slow_to_count(messages), drafted) if messages else SessionDraft(loaded)
 
     async def append(
         self,
@@ -193,7 +194,7 @@ class SessionRepository:
             check()
             return pending.writes(end, form)
 
-        writes = await asyncio.to_thread(counted)
+        writes = await in_thread_if(is_slow_to_count([each.message for each in pending.messages]), counted)
         done = await self.journal.append(call, *writes, epoch=end.epoch)
         last, version = done.events[-1], end.version + len(writes[-2].events)
         if not done.replayed:

@@ -1,6 +1,5 @@
 """Turns a body into JSON that every service can store and send back, or names the field that stands in the way."""
 
-import asyncio
 import codecs
 import contextlib
 import json
@@ -19,6 +18,8 @@ from carnet.gateway.http.json_values import count_values
 PARSED_IN_PLACE = 256 << 10
 # The fast parser keeps the GIL to its end. A long text costs it a few milliseconds, and so do this many values.
 FEW_VALUES = 10_000
+# Nor does a history of some hundreds of thousands of tokens take longer.
+TEXT_IN_PLACE, VALUES_IN_PLACE = 1 << 20, 32_000
 
 Steps = tuple[str | int, ...]
 
@@ -29,18 +30,24 @@ def invalid_field(cause: str, *steps: str | int) -> Invalid:
     return Invalid(f"{field}: {cause}", errors=[{"field": field, "cause": cause}])
 
 
-async def parse_body(body: bytes, limits: Limits) -> JsonObject:
-    if len(body) <= PARSED_IN_PLACE:
-        return parse_object(body, limits)
-    return await asyncio.to_thread(parse_object, body, limits)
+def is_large_body(body: bytes) -> bool:
+    """Whether work on all of it belongs in a thread. Long texts cost little, and many values much."""
+    return len(body) > PARSED_IN_PLACE and (len(body) > TEXT_IN_PLACE or _most_values(body) > VALUES_IN_PLACE)
 
 
-def parse_object(body: bytes, limits: Limits) -> JsonObject:
+def _most_values(body: bytes) -> int:
+    """Commas and brackets within texts count too."""
+    return 1 + len(body) - len(body.translate(None, b",[{"))
+
+
+def parse_object(body: bytes, limits: Limits, *, large: bool = True) -> JsonObject:
+    """`large` as `is_large_body` has it, if that is known."""
     body = body.removeprefix(codecs.BOM_UTF8)
     if not body or body.isspace():
         return {}
     value, depth = None, limits.json_depth
-    if check_value_count(body, limits) <= FEW_VALUES:
+    has_few = not large and len(body) > PARSED_IN_PLACE and limits.json_values >= VALUES_IN_PLACE
+    if has_few or check_value_count(body, limits) <= FEW_VALUES:
         with contextlib.suppress(ValueError):  # it gives only a column, so the other parser finds the field
             value = from_json(body, allow_inf_nan=False, cache_strings="keys")
     if unchecked_text := value is None:

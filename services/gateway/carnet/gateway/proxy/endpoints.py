@@ -23,7 +23,7 @@ from carnet.effects.models import Models
 from carnet.gateway.auth.authentication import Authenticator
 from carnet.gateway.auth.end_users import InvalidUser, checked_user, user_in
 from carnet.gateway.http.disconnect import cancel_on_disconnect
-from carnet.gateway.http.json_body import parse_body
+from carnet.gateway.http.json_body import is_large_body, parse_object
 from carnet.gateway.http.problems import ProblemMiddleware
 from carnet.gateway.http.replies import PRIVATE_HEADERS
 from carnet.gateway.http.request_body import read_body
@@ -35,6 +35,7 @@ from carnet.gateway.proxy.session_headers import is_coding_agent
 from carnet.messages import CODECS, Codec
 from carnet.messages.codec import Operation
 from carnet.runtime.bus import Bus
+from carnet.runtime.processes.large_input import in_thread_if
 
 _OFFERED = Offered("POST", PROJECT, EVERYONE)
 _STATUSES = {
@@ -91,10 +92,13 @@ class _Endpoint:
         http = Request(scope, receive)
         call = await self.authenticator.call_for(carnet_key(http.headers), _OFFERED, http)
         codec, operation, name = self._route(http.method, http.path_params["rest"])
-        body = await parse_body(await read_body(http, self.limits.request_bytes, "(limits.requestBytes)."), self.limits)
+        sent = await read_body(http, self.limits.request_bytes, "(limits.requestBytes).")
+        large = is_large_body(sent)
+        body = await in_thread_if(large, parse_object, sent, self.limits, large=large)
+        del sent
         call = await self.authenticator.users.named(call, _user_of(http.headers, codec, body), writes=bool(body))
         reply = ClientReply(codec, send)
-        asked = ProxyRequest(http, call, client_request(http, codec, operation), reply, body, name)
+        asked = ProxyRequest(http, call, client_request(http, codec, operation), reply, body, name, large)
         with self.calls.counted():
             try:
                 await cancel_on_disconnect(http, self.operations.run(asked), self.calls.raise_at_shutdown())

@@ -53,6 +53,7 @@ class ProxyRequest:
     body: JsonObject
     name: str
     """Of the answer or the model in the path."""
+    is_large: bool
 
 
 class Operations:
@@ -138,7 +139,7 @@ class Operations:
         fields |= session_of_call(headers, prompt)._asdict()
         fields |= {"idempotency_key": headers.get(idempotency.HEADER), "previous": codec.previous_answer(rest)}
         try:
-            history = ProxiedHistory(format=codec.format, **fields)
+            history = ProxiedHistory(format=codec.format, is_large=asked.is_large, **fields)
         except ValidationError as error:
             raise _in_clients_terms(Invalid.explaining(error), codec) from None
         profile, model = self._route(codec, rest.get("model"))

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 
 from carnet.contracts.calls import Call
 from carnet.contracts.degraded import Degraded
@@ -32,6 +33,7 @@ from carnet.memory.search.finder import Finder
 from carnet.memory.search.text_cache import Place
 from carnet.retrieval.analyzer import terms
 from carnet.retrieval.documents import Document
+from carnet.runtime.processes.large_input import in_thread_if_large
 from carnet.runtime.service.dispatch import handler
 
 BACKGROUND_SECONDS = 3.0
@@ -75,7 +77,8 @@ class RecallHandlers:
         holding = [*filter(selection.may_give, settled.values())]
         facts = []
         if holding and "facts" in request.give:
-            facts = selection.by_subject(holding, set(await asyncio.to_thread(terms, request.task)))[: request.limit]
+            asked = await in_thread_if_large(request.task, partial(terms, request.task))
+            facts = selection.by_subject(holding, set(asked))[: request.limit]
         chosen = RecalledMemories(
             memories=await self._given(call, facts, origins), other_facts=len(holding) - len(facts)
         )
@@ -157,7 +160,7 @@ class RecallHandlers:
         self, call: Call, request: RecallMemories, kinds: list[Kind], settled: Collection[str]
     ) -> RecalledMemories:
         """What answers the turn's question comes first, and then what is about the text that was pasted with it."""
-        queries = await asyncio.to_thread(queries_of, request.task)
+        queries = await in_thread_if_large(request.task, partial(queries_of, request.task))
         searches = (Search(query=query, kinds=tuple(kinds), session=request.session, limit=100) for query in queries)
         results = await asyncio.gather(*(self.finder.find(call, each, for_turn=True) for each in searches))
         own, give = request.own_sessions, request.give

@@ -20,10 +20,10 @@ from carnet.policy.decisions.domain.obligations import DecisionInput
 from carnet.policy.decisions.domain.opa_format import opa_input
 from carnet.policy.decisions.domain.profiles import denied_by_request_limits
 from carnet.policy.decisions.opa_client import OpaClient
-from carnet.policy.large_values import in_thread_if_large
 from carnet.policy.settings.domain.actions import needs_permit
 from carnet.policy.settings.domain.tool_registry import ToolRegistry
 from carnet.policy.settings.repository import SettingsRepository
+from carnet.runtime.processes.large_input import in_thread_if_large
 from carnet.runtime.service.dispatch import handler
 
 PREVIEWS_AT_ONCE = 16

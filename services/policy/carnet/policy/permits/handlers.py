@@ -13,9 +13,9 @@ from carnet.contracts.policy.api.effects import (
 )
 from carnet.policy.decisions.decider import Decider
 from carnet.policy.effects.repository import EffectRepository
-from carnet.policy.large_values import in_thread_if_large
 from carnet.policy.permits.domain import permit_rules
 from carnet.policy.permits.domain.permit_rules import Permit
+from carnet.runtime.processes.large_input import in_thread_if_large
 from carnet.runtime.service.dispatch import handler
 
 

@@ -17,10 +17,10 @@ from carnet.policy.decisions.domain.combined_verdict import OutputFacts
 from carnet.policy.effects.domain.effect_state import effect_stream
 from carnet.policy.effects.domain.redaction import text_of
 from carnet.policy.effects.repository import EffectRepository
-from carnet.policy.large_values import in_thread_if_large
 from carnet.policy.permits.domain import effect_outcomes
 from carnet.policy.usage.meter import UsageMeter
 from carnet.redaction.credentials import holds_credential
+from carnet.runtime.processes.large_input import in_thread_if_large
 from carnet.runtime.service.dispatch import handler
 
 

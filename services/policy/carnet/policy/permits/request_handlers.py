@@ -23,7 +23,6 @@ from carnet.policy.decisions.domain.combined_verdict import PolicyResult
 from carnet.policy.effects.domain.effect_state import EffectState, effect_stream, evolve, repeats_stream
 from carnet.policy.effects.domain.redaction import Redactor
 from carnet.policy.effects.repository import EffectRepository, LostRace
-from carnet.policy.large_values import in_thread_if_large
 from carnet.policy.permits.budget_check import require_admitted
 from carnet.policy.permits.domain.effect_request import (
     NewEffect,
@@ -38,6 +37,7 @@ from carnet.policy.permits.domain.effect_request import (
 from carnet.policy.permits.domain.permit_rules import Permit
 from carnet.policy.usage.meter import UsageMeter
 from carnet.runtime.eventstore.aggregates import ATTEMPTS
+from carnet.runtime.processes.large_input import in_thread_if_large
 from carnet.runtime.service.dispatch import handler
 
 

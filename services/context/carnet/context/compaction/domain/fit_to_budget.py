@@ -52,6 +52,11 @@ def fit_to_budget(loaded: LoadedView, injections: Iterable[Injection]) -> Fitted
     return _fit_one(loaded, injection, last_resort=True)
 
 
+def may_shorten(view: View) -> bool:
+    """If not, fitting a view without media only counts it."""
+    return bool(view.history.spilled) or view.tokens > min(view.settings.budget.threshold, view.settings.budget.total)
+
+
 def _fit_one(loaded: LoadedView, injection: Injection, *, last_resort: bool) -> FittedView:
     view, budget = injection.view, injection.view.settings.budget
     if view.history.end < loaded.count or free_tokens(view) <= 0:

@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import compress, pairwise, takewhile
+from operator import ne
 
 from carnet.context.matching.domain.client_history import QUESTION_MESSAGES, ClientHistory
 from carnet.context.matching.domain.fingerprints import Fingerprint, overlap
@@ -41,6 +42,10 @@ class Transcript:
         return self.first + len(self.messages)
 
     @cached_property
+    def digests(self) -> list[str]:
+        return [each.digest for each in self.messages]
+
+    @cached_property
     def leading(self) -> list[str]:
         """The digests of the system messages that it opens with."""
         return [each.digest for each in takewhile(lambda each: each.role == "system", self.messages)]
@@ -68,7 +73,7 @@ class Alignment:
     @cached_property
     def shared(self) -> int:
         """How many messages of the history come before the first that the session lacks."""
-        return next((at for at, index in enumerate(self.indexes) if index is None), len(self.indexes))
+        return [*self.indexes, None].index(None)
 
     @cached_property
     def kept(self) -> list[int]:
@@ -97,7 +102,7 @@ class Alignment:
     @cached_property
     def dropped(self) -> frozenset[int]:
         """Reminders and reasoning that the client took out. A gap with more was trimmed to save room, and stays."""
-        gaps = (range(before + 1, after) for before, after in pairwise([*self.kept, self.fork]) if after > before + 1)
+        gaps = [range(before + 1, after) for before, after in pairwise([*self.kept, self.fork]) if after > before + 1]
         reminders = (gap for gap in gaps if all(self.transcript[at].is_optional for at in gap))
         return frozenset(index for gap in reminders for index in gap)
 
@@ -154,7 +159,9 @@ class _Matcher:
 
     def run(self, position: int, index: int, most: int) -> int:
         """How many messages in a row are the same from here on."""
-        return next((step for step in range(most) if not self._same(position + step, index + step)), max(most, 0))
+        stored = self.transcript.digests[index - self.transcript.first :]
+        differing = compress(range(most), map(ne, self.history.digests[position:], stored))
+        return next((step for step in differing if not self._same(position + step, index + step)), max(most, 0))
 
     def ahead(self, position: int, first: int) -> list[int]:
         """The indexes of the messages that are the same from here on, past any items that the client left out."""

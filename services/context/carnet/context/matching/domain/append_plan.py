@@ -27,10 +27,8 @@ class AppendPlan:
 
 def unchecked(match: Match) -> list[int]:
     """The positions, among all that was sent, of the messages that are not stored exactly so."""
-    history, transcript = match.history, match.alignment.transcript
-    stored = {at for at, index in enumerate(match.alignment.kept) if transcript[index].digest == history.digests[at]}
-    offset = len(history.leading)
-    return [*range(offset), *(offset + at for at in range(len(history)) if at not in stored)]
+    offset, new = len(match.history.leading), range(match.alignment.shared, len(match.history))
+    return [*range(offset), *(offset + at for at in (*match.differing, *new))]
 
 
 def plan_append(match: Match, branch_id: str, *, branching: bool = False) -> AppendPlan:
@@ -116,11 +114,11 @@ class _Builder:
 
     def as_sent(self, same_leading: bool) -> AsSent:
         history, alignment = self.match.history, self.match.alignment
-        stored = ((at, index, alignment.transcript[index].digest) for at, index in enumerate(alignment.kept))
+        differing = (alignment.kept[at] for at in self.match.differing)
         question = history.newest_question
         return AsSent(
             messages=dict(zip(self.indexes, history.body, strict=True)),
-            reworded=frozenset(index for at, index, digest in stored if digest not in ("", history.digests[at])),
+            reworded=frozenset(index for index in differing if alignment.transcript[index].digest),
             dropped=alignment.dropped,
             question=None if question is None else self.indexes[question],
             leading=None if same_leading else self._leading(),

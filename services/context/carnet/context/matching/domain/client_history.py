@@ -2,31 +2,44 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate, groupby, takewhile
+from itertools import takewhile
+from typing import NamedTuple
 
 from carnet.context.matching.domain.fingerprints import Digester, Sketch
+from carnet.contracts.base import JsonObject
+from carnet.contracts.context.events.sessions import Speaker
 from carnet.contracts.context.internal import ProxiedHistory
 from carnet.messages import CODECS, Message, instructions_identity, read_message
 
 QUESTION_MESSAGES = 3
 
 
-def known_by(answer: Sequence[Message]) -> int:
+class SentMessage(NamedTuple):
+    role: Speaker
+    digest: str
+    is_optional: bool
+
+    @classmethod
+    def of(cls, message: JsonObject, digester: Digester) -> "SentMessage":
+        view = read_message(message)
+        return cls(view.role, digester.of_message(view), view.is_optional)
+
+
+def known_by(answer: Sequence[Message] | Sequence[SentMessage]) -> int:
     """The place of the last of an answer's messages that every client sends back."""
     return max(range(len(answer)), key=lambda at: (answer[at].role == "assistant", not answer[at].is_optional, at))
 
 
 class ClientHistory:
-    def __init__(self, sent: ProxiedHistory, digester: Digester) -> None:
+    def __init__(self, sent: ProxiedHistory, digester: Digester, messages: Sequence[SentMessage]) -> None:
         self.sent, self.format, self.digester = sent, sent.format, digester
         # Agents put the time in the system messages that they open with, so those never tell one chat from another.
-        opening = [] if sent.previous else sent.messages[:-1]
-        self.leading = list(takewhile(lambda message: read_message(message).role == "system", opening))
-        self.body = sent.messages[len(self.leading) :]
-        self._messages = messages = [*map(read_message, self.body)]
-        self.roles = [message.role for message in messages]
-        self.digests = [*map(digester.of_message, messages)]
-        self.leading_digests = [*map(digester.message, self.leading)]
+        opening = takewhile(lambda message: message.role == "system", [] if sent.previous else messages[:-1])
+        self.leading_digests = [message.digest for message in opening]
+        first = len(self.leading_digests)
+        self.leading, self.body, self._messages = sent.messages[:first], sent.messages[first:], messages[first:]
+        self.roles = [message.role for message in self._messages]
+        self.digests = [message.digest for message in self._messages]
         self.system = digester.of(instructions_identity(sent.system), self.leading_digests)
         self.agent = digester.of("agent", sent.agent) if sent.agent else None
         self._sketches: dict[int, Sketch] = {}
@@ -42,15 +55,20 @@ class ClientHistory:
     @cached_property
     def answers(self) -> list[int]:
         """The position by which each answer that follows a message is known, the newest first."""
-        return [at for at in range(len(self) - 1, 0, -1) if self._answer_starts.get(at)]
+        return [at for at, start in reversed(self._answer_starts.items()) if start]
 
     @cached_property
     def _answer_starts(self) -> dict[int, int]:
         """By the position of the message that each answer is known by."""
+        own = [at for at, role in enumerate(self.roles) if role == "assistant"]
         if not CODECS[self.format].answers_in_items:
-            return {at: at for at, role in enumerate(self.roles) if role == "assistant"}
-        runs = ([*run] for role, run in groupby(range(len(self)), self.roles.__getitem__) if role == "assistant")
-        return {run[known_by([self._messages[at] for at in run])]: run[0] for run in runs}
+            return dict(zip(own, own, strict=True))
+        starts = [at for at in own if not at or self.roles[at - 1] != "assistant"]
+        ends = [at for at in own if self.roles[at + 1 : at + 2] != ["assistant"]]
+        return {
+            start + (end > start and known_by(self._messages[start : end + 1])): start
+            for start, end in zip(starts, ends, strict=True)
+        }
 
     def exchange(self, answer: int) -> tuple[str, str]:
         """The digests of the message before one of the `answers`, and of that answer's last."""
@@ -85,4 +103,5 @@ class ClientHistory:
     @cached_property
     def _openers(self) -> list[int]:
         """For each position, the nearest one up to it that is neither the assistant's nor a tool's."""
-        return [*accumulate((at if role in ("user", "system") else -1 for at, role in enumerate(self.roles)), max)]
+        nearest = -1
+        return [nearest := at if role in ("user", "system") else nearest for at, role in enumerate(self.roles)]

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress, count
+from operator import ne
 
 from carnet.context.matching.domain.alignment import Alignment
 from carnet.context.matching.domain.client_history import ClientHistory
@@ -51,10 +54,16 @@ class Match:
         in_items = CODECS[self.history.format].answers_in_items
         return len(later) == 1 or (in_items and all(transcript[index].role == "assistant" for index in later))
 
+    @cached_property
+    def differing(self) -> list[int]:
+        """The positions of the shared messages that are not stored exactly so."""
+        digests, first = self.alignment.transcript.digests, self.alignment.transcript.first
+        stored = [digests[index - first] for index in self.alignment.kept]
+        return [*compress(count(), map(ne, stored, self.history.digests))]
+
     @property
     def exact(self) -> int:
-        pairs = zip(self.history.digests, self.alignment.kept, strict=False)
-        return sum(self.alignment.transcript[index].digest == digest for digest, index in pairs)
+        return self.alignment.shared - len(self.differing)
 
 
 def is_live(hit: Hit, loaded: LoadedSession) -> bool:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from carnet.context.sessions.domain.session import Session
 from carnet.context.view.domain.cached_message import CachedMessage, with_client_text
 from carnet.context.view.domain.loaded_view import LoadedView
+from carnet.context.view.domain.row_cache import RowCache
 from carnet.context.view.domain.view import View, ViewSettings
 from carnet.contracts.base import JsonObject
+from carnet.messages.tokens import is_slow_to_count
 
 
 class SessionMovedOn(Exception):
@@ -26,7 +28,14 @@ class AsSent:
     leading: Sequence[JsonObject] | None
     """The system messages that it opens with, if they are not the session's."""
 
+    @property
+    def is_slow(self) -> bool:
+        """To apply, since what is reworded is counted."""
+        return is_slow_to_count([self.messages[index] for index in self.reworded])
+
     def applied(self, messages: Sequence[CachedMessage], session: Session) -> tuple[CachedMessage, ...]:
+        if not (self.dropped or self.reworded or self.question in session.erased):
+            return tuple(messages)
         shown, head, in_answer, gap = list(messages), 0, False, 0
         for position, cached in enumerate(messages):
             if cached.index in self.dropped and cached.index not in session.pins:
@@ -82,5 +91,7 @@ class ProxyOverrides:
             read = replace(read, count=self.end, total=read.total - sum(cached.tokens for cached in later))
             history = replace(history, tail=history.tail[: -len(later)])
         kept, tail = self.sent.applied(history.kept, session), self.sent.applied(history.tail, session)
+        if self.sent.question in session.erased:  # its text is for this call alone
+            history = replace(history, rows=RowCache())
         view = replace(read.view, history=replace(history, kept=kept, tail=tail), sent=self.sent.messages)
         return replace(read, view=view)

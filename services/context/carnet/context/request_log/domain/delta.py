@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, compress, count, groupby
+from operator import ne
 from typing import TypeVar
 
 from carnet.contracts.context.events.requests import Copy
@@ -15,7 +16,11 @@ _SEGMENT = re.compile(r'[^"\\.]*["\\.]|[^"\\.]+')
 
 
 def delta(base: Sequence[T], target: Sequence[T]) -> list[Copy | T]:
-    return [(each.start, each.stop) if isinstance(each, range) else each for each in _steps(base, target)]
+    """Mostly the target extends the base, so what they start with is never looked up."""
+    same = next(compress(count(), map(ne, base, target)), min(len(base), len(target)))
+    steps = _steps(base[same:], target[same:])
+    rest = [(same + each.start, same + each.stop) if isinstance(each, range) else each for each in steps]
+    return [(0, same), *rest] if same else rest
 
 
 def patched(base: Sequence[T], steps: Sequence[Copy | T], kind: type[T]) -> list[T]:

@@ -14,7 +14,7 @@ def omissions(view: View, lost_reasoning: Collection[int]) -> list[Omission]:
     """The oldest first."""
     indexes, history = defaultdict[Reason, list[int]](list), view.history
     indexes["dropped_by_client"] = [each.index for each in (*history.kept, *history.tail) if each.dropped]
-    for row in view.rows:
+    for row in [row for row in view.rows if not row.is_whole]:
         for reason, index in _of_row(view, row):
             indexes[reason].append(index)
     indexes["reasoning"] = sorted(lost_reasoning)

@@ -1,7 +1,6 @@
 """Lays a written request out as references, and finds the texts in it that the journal does not hold yet."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -13,6 +12,7 @@ from carnet.context.sessions.domain.conversation import Location
 from carnet.context.sessions.domain.loaded_session import LoadedSession
 from carnet.context.view.domain.cached_message import CachedMessage
 from carnet.context.view.domain.history import History
+from carnet.context.view.domain.layout import PlacedMessage
 from carnet.context.view.domain.view import View
 from carnet.contracts.base import JsonObject
 from carnet.contracts.context.events.requests import LayoutEntry, RequestTextStored, Slot
@@ -44,29 +44,30 @@ class Recording:
         }
         slots = {slot: self._text(value, [], earlier.get(slot, 0)) for slot, value in values.items() if value}
         if frame.opening:  # a client's new wording of the session's system messages, which is erased with them
-            replaced = [row.group.head for row in self.view.rows if row.hoisted]
+            replaced = [row.group.head for row in self.view.hoisted]
             erased = any(each.erased for each in replaced)
             slots["opening"] = (
-                0 if erased else self._text(frame.opening, self._places(replaced), earlier.get("opening", 0))
+                0
+                if erased
+                else self._text(frame.opening, self._places(each.index for each in replaced), earlier.get("opening", 0))
             )
         return slots
 
     def layout(self, placed: Sequence[Placed]) -> Iterator[LayoutEntry]:
-        view, seen = self.view, Counter[int]()
+        view, texts = self.view, self.log.texts
         stored = {each.index: each for each in (*self.stored.kept, *self.stored.tail)}
-        groups = {row.group.head.index: row.group.messages for row in view.rows}
         blocks = {id(block.message): block.before for block in view.blocks}
-        for row in (row for row in view.rows if row.hoisted and not row.group.head.erased):
+        for row in (row for row in view.hoisted if not row.group.head.erased):
             for message in row.shown.messages:
                 index = row.group.head.index
-                yield LayoutEntry("system", index, self._variant(message, stored[index], row.group.messages))
+                yield LayoutEntry("system", index, self._variant(message, stored[index], row.indexes))
         for place, each in enumerate(placed):
-            if each.index is not None:
-                group = groups[each.index]
-                index = group[min(seen[each.index], len(group) - 1)].index
-                seen[each.index] += 1
-                text = self._variant(each.message, stored[index], group)
-                yield LayoutEntry("message", index, text, each.index, each.origin, each.after_gap)
+            if isinstance(each, PlacedMessage):
+                if (entry := each.recorded) is None or (entry.text and entry.text not in texts):
+                    text = self._variant(each.message, stored[each.source], each.sources)
+                    entry = LayoutEntry("message", each.source, text, each.sources[0], each.origin, each.after_gap)
+                    each.recorded = entry
+                yield entry
             elif id(each.message) in blocks:
                 yield LayoutEntry("memories", blocks[id(each.message)])
             elif place == 0 and view.history.summary:
@@ -79,15 +80,17 @@ class Recording:
         yield from (id_ for id_ in memories.recall_state.tracked if id_ not in memories.texts)
         yield from {each.id for each in memories.recall_state.excerpts() if not memories.quotes.get(each)}
 
-    def _variant(self, message: JsonObject, stored: CachedMessage, group: Sequence[CachedMessage]) -> int:
+    def _variant(self, message: JsonObject, stored: CachedMessage, group: Sequence[int]) -> int:
         """0 for a message that was sent as it is stored, and for an erased question that its client has sent again."""
         if (stored.whole and message == stored.message) or (stored.erased and stored.role == "user"):
             return 0
-        return self._text(message, self._places([stored, *group]), original=stored.message if stored.whole else None)
+        return self._text(
+            message, self._places([stored.index, *group]), original=stored.message if stored.whole else None
+        )
 
-    def _places(self, messages: Iterable[CachedMessage]) -> list[Location]:
+    def _places(self, indexes: Iterable[int]) -> list[Location]:
         locate, name = self.loaded.conversation.locate, self.loaded.streams.name
-        return [locate(name, index) for index in dict.fromkeys(each.index for each in messages)]
+        return [locate(name, index) for index in dict.fromkeys(indexes)]
 
     def _text(
         self, value: object, made_from: list[Location] | None, base: int = 0, original: JsonObject | None = None

@@ -65,6 +65,10 @@ class CachedMessage:
         return not self.erased and not self.clipped
 
     @property
+    def has_media(self) -> bool:
+        return any(part.resource.media for part in self.parts)
+
+    @property
     def is_instruction(self) -> bool:
         """A system message that means the same wherever it stands."""
         return self.role == "system" and not (self.traits.is_directive or self.traits.is_turn_scoped)

@@ -32,7 +32,7 @@ def useful_keep(view: View) -> int:
 
 def free_tokens(view: View) -> int:
     """What the instructions and tools leave."""
-    fixed = sum(row.shown.tokens for row in view.rows if _is_clients_instruction(view, row))
+    fixed = sum(row.shown.tokens for row in view.hoisted if _is_clients_instruction(view, row))
     return view.settings.budget.total - view.settings.frame.tokens - fixed
 
 

@@ -69,16 +69,19 @@ def frame_of(
     tools: list[JsonObject] | None,
     guidance: ProjectInstructions,
     count: TokenCounter,
+    counted: tuple[int, int] | None = None,
 ) -> RequestFrame:
-    def section(content: str | list[JsonObject] | None) -> Section:
+    """`counted` are the tokens of the instructions and of the tools, if they are known."""
+
+    def section(content: str | list[JsonObject] | None, tokens: int | None = None) -> Section:
         messages = [text_message("system", content)] if content else []
-        return Section(messages, sum(message_tokens(message, count) for message in messages))
+        return Section(messages, tokens or sum(message_tokens(message, count) for message in messages))
 
     return RequestFrame(
-        section(instructions),
+        section(instructions, counted and counted[0]),
         section(guidance_text(guidance)),
         section(decisions_text(guidance)),
-        Section(tools or [], tools_tokens(tools, count)),
+        Section(tools or [], counted[1] if counted else tools_tokens(tools, count)),
         [Given(id=decision.id, kind="decision") for decision in guidance.decisions],
         deferred_tools(tools),
     )

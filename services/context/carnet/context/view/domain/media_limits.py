@@ -15,7 +15,8 @@ BYTES_PER_TOKEN = 8
 
 def within_media_limits(view: View) -> View:
     """The oldest go first, and down to half of the limit, or the prefix would change with every new one."""
-    rows = [row for row in view.rows if row.shown.messages and group_key(row.group.head.index) not in view.keeps]
+    rows = [row for row in view.rows if row.has_media and row.shown.messages]
+    rows = [row for row in rows if group_key(row.group.head.index) not in view.keeps]
     shown = [
         (part, media) for part in parts_in(rows) if (media := part.resource.media) and part.handle not in view.keeps
     ]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from carnet.context.budget.domain.budget import Budget
 from carnet.context.sessions.domain.session import Session
-from carnet.context.view.domain.cached_message import Rendered
+from carnet.context.view.domain.cached_message import CachedMessage, Rendered
 from carnet.context.view.domain.cached_part import Shortener
 from carnet.context.view.domain.collapsed_group import collapsed, group_key, reasoning_key
 from carnet.context.view.domain.history import History
@@ -26,6 +26,8 @@ from carnet.messages.rules import Placed, RequestRules, rules_of
 from carnet.messages.tokens import TokenCounter, tool_tokens
 
 RENDERINGS = 3
+QUICK_BYTES, QUICK_NEW_BYTES, QUICK_BLOCKS = 4 << 20, 128 << 10, 100
+"""As `History.memory` counts them: of a whole history, and of what is new in it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,15 +90,47 @@ class View:
     @cached_property
     def superseded(self) -> int:
         """The index of the provider's own summary, which stands for the messages before it, or -1."""
-        messages = (*self.history.kept, *self.history.tail)
-        return max((each.index for each in messages if each.traits.replaces_history and not each.dropped), default=-1)
+        return max([each.index for each in self._messages if each.traits.replaces_history], default=-1)
+
+    @cached_property
+    def _messages(self) -> list[CachedMessage]:
+        return [cached for cached in (*self.history.kept, *self.history.tail) if not cached.dropped]
+
+    @cached_property
+    def _basis(self) -> object:
+        session, settings = self.session, self.settings
+        of_session = session.format, session.first, session.pins, session.closed, self.keeps
+        return *of_session, self.history.start, self.superseded, settings.tokenizer, settings.frame.replaces_system
+
+    @cached_property
+    def _reused(self) -> tuple[list[ViewRow], list[CachedMessage]]:
+        """The rows that the last view of this history had too, and the messages after them."""
+        rows = self.history.rows.reusable(self._basis, self._messages)
+        for place in [place for place, row in enumerate(rows) if row.has_reasoning]:
+            if rows[place].drops_reasoning != self._drops_reasoning(rows[place].group):
+                del rows[place:]
+                break
+        return rows, self._messages[sum([len(row.indexes) for row in rows]) :]
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether laying it out, counting it and writing it may take over a few milliseconds."""
+        if self.history.memory > QUICK_BYTES or len(self.session.recall_state.injected) > QUICK_BLOCKS:
+            return True
+        rows, new = self._reused
+        if sum(each.memory for each in new) > QUICK_NEW_BYTES:
+            return True
+        return any(each.has_media for each in new) or any(row.has_media for row in rows)
 
     @cached_property
     def rows(self) -> list[ViewRow]:
         """Each row depends only on those before it, which is why a request extends the last one."""
-        rows, seen, leading, folds, in_gap = [], set[str](), self.session.first, self.keeps, False
-        messages = (cached for cached in (*self.history.kept, *self.history.tail) if not cached.dropped)
-        pins, codec = self.session.pins, self.codec
+        reused, messages = self._reused
+        rows, leading, in_gap = list(reused), self.session.first, bool(reused) and reused[-1].in_gap
+        for row in [row for row in reused if row.hoisted]:
+            leading += row.indexes[0] == leading
+        seen = {call_id for row in reused for call_id in row.call_ids}
+        pins, codec, folds = self.session.pins, self.codec, self.keeps
         for group in group_messages(messages, self.session.closed):
             head = group.head
             keeps = {
@@ -113,20 +147,22 @@ class View:
             hidden = head.index < self.superseded and not (hoisted or pinned)
             replaced = opens and self.settings.frame.replaces_system
             whole_keep = folds.get(group_key(head.index)) if folds else None
-            bare = whole_keep is None and self._drops_reasoning(group)
+            bare = self._drops_reasoning(group)
             if replaced or hidden or (in_gap and whole_keep == 0):
                 shown = Rendered((), 0)
             else:
                 shown = self._shown(group, hoisted, bare, keeps, ids, whole_keep)
             in_gap = whole_keep == 0 and not hoisted and (in_gap or bool(shown.messages))
             folded = tuple(keeps) if whole_keep is None else _handles(group)
-            rows.append(ViewRow(group, shown, folded, hoisted, pinned, bare))
+            rows.append(ViewRow(group, shown, folded, hoisted, pinned, bare, ids, in_gap))
+        if not self.new_keeps:
+            self.history.rows.keep(self._basis, self._messages, rows)
         return rows
 
     def _drops_reasoning(self, group: MessageGroup) -> bool:
         """As far as is known without digests. The request may drop more, and is then smaller than it was counted."""
         state, index = self.session.reasoning, group.head.index
-        if group.head.role != "assistant" or not group.has_reasoning:
+        if group.head.role != "assistant" or not group.has_reasoning or group_key(index) in self.keeps:
             return False
         if reasoning_key(index) in self.keeps:
             return True
@@ -162,6 +198,15 @@ class View:
         return shown
 
     @cached_property
+    def hoisted(self) -> list[ViewRow]:
+        return [row for row in self.rows if row.hoisted]
+
+    @cached_property
+    def shortened(self) -> list[ViewRow]:
+        """The rows with any fold."""
+        return [row for row in self.rows if row.folded]
+
+    @cached_property
     def blocks(self) -> list[MemoryBlock]:
         return self.memories.blocks(
             self.history.start, {cached.index for cached in self.history.kept}, self.settings.count
@@ -181,8 +226,8 @@ class View:
     @cached_property
     def parts(self) -> Parts:
         frame, snapshot = self.settings.frame, self.opening.tokens if self.history.summary else 0
-        hoisted = token_sum(row for row in self.rows if row.hoisted)
-        pinned = token_sum(row for row in self.rows if row.pinned and not row.hoisted)
+        hoisted = token_sum(self.hoisted)
+        pinned = token_sum([row for row in self.rows if row.pinned and not row.hoisted])
         return Parts(
             instructions=frame.instructions.tokens + hoisted,
             tools=frame.tools.tokens + self._loaded_tools(),
@@ -202,11 +247,10 @@ class View:
 
     def _added(self) -> int:
         """The tokens of the messages that the provider's rules put between the others."""
-        if not self.rules.adds_messages:
+        if not self.rules.adds_messages or len(self.arranged) == len(self.placed):
             return 0
-        placed = self.placed(as_sent=False)
-        known = {id(each) for each in placed}
-        added = (each for each in self.rules.arranged(placed) if id(each) not in known)
+        known = {*map(id, self.placed)}
+        added = [each for each in self.arranged if id(each) not in known]
         return sum(message_tokens(each.message, self.settings.count) for each in added)
 
     @cached_property
@@ -216,13 +260,13 @@ class View:
     @property
     def leaves_out(self) -> bool:
         """Whether a snapshot or any fold is in it."""
-        return self.history.summary is not None or any(row.folded for row in self.rows)
+        return self.history.summary is not None or bool(self.shortened)
 
     def raw(self, total: int) -> int:
         """The size with nothing summarized or folded, given the session's running total."""
-        whole = sum(cached.tokens for row in self.rows if not row.folded for cached in row.group.messages)
+        whole = sum([row.stored_tokens for row in self.rows if not row.folded])
         erased = sum(erased.tokens for erased in self.session.erased.values())
-        shortened = self.parts.snapshot + token_sum(row for row in self.rows if row.folded)
+        shortened = self.parts.snapshot + token_sum(self.shortened)
         return self.tokens - shortened + max(0, total - erased - whole)
 
     @cached_property
@@ -232,17 +276,22 @@ class View:
 
     def own_system(self) -> list[JsonObject]:
         """The session's messages that are shown with the instructions."""
-        return [each for row in self.rows if row.hoisted and not row.group.head.erased for each in row.shown.messages]
+        return [each for row in self.hoisted if not row.group.head.erased for each in row.shown.messages]
 
-    def placed(self, *, as_sent: bool) -> list[Placed]:
+    @cached_property
+    def placed(self) -> list[Placed]:
         """A snapshot that is not written yet holds its place, so that what must follow it is counted."""
         summarized = self.history.start > self.session.first
         opening = self.opening.messages or ([text_message("user", "")] if summarized else [])
-        return laid_out(opening, self.rows, self.blocks, self.history.start, self.sent if as_sent else {}, self.rules)
+        return laid_out(opening, self.rows, self.blocks, self.history.start, self.sent, self.rules)
+
+    @cached_property
+    def arranged(self) -> list[Placed]:
+        return self.rules.arranged([*self.placed])
 
 
 def token_sum(rows: Iterable[ViewRow]) -> int:
-    return sum(row.shown.tokens for row in rows)
+    return sum([row.shown.tokens for row in rows])
 
 
 def _handles(group: MessageGroup) -> tuple[str, ...]:

@@ -4,13 +4,14 @@ import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from carnet.context.view.domain.layout import HashedPrefix, PlacedMessage
 from carnet.context.view.domain.view import View
 from carnet.contracts.base import JsonObject
 from carnet.contracts.context.events.sessions import ReasoningDropped, RequestWritten
 from carnet.contracts.events import Event
 from carnet.messages import read_message
 from carnet.messages.hidden_calls import HIDDEN_CALLS
-from carnet.messages.rules import Placed
+from carnet.messages.rules import Placed, RequestRules
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -29,8 +30,9 @@ class WrittenRequest:
 
 def write_request(view: View, *more: JsonObject, tool: JsonObject | None = None) -> WrittenRequest:
     """`more` are messages of Carnet's own, to follow the history, and `tool` is one that it answers itself."""
-    placed = [*view.placed(as_sent=True), *(Placed(each, "carnet") for each in more)]
-    history, system, frame = view.rules.arranged([*placed]), view.own_system(), view.settings.frame
+    placed = [*view.placed, *(Placed(each, "carnet") for each in more)]
+    history = view.rules.arranged([*placed]) if more else view.arranged
+    system, frame = view.own_system(), view.settings.frame
     altered = frame.adds_to(system) or view.history.summary is not None
     lost, record = {row.group.head.index for row in view.rows if row.drops_reasoning}, None
 
@@ -49,7 +51,7 @@ def write_request(view: View, *more: JsonObject, tool: JsonObject | None = None)
 def reasoning_events(view: View, written: WrittenRequest, count: int, *, appending: bool) -> list[Event]:
     """Unless the call is `appending` anyway, only what is needed to keep reasoning that would otherwise be lost."""
     state, record, events = view.session.reasoning, written.record, list[Event]()
-    reasons = any(row.group.has_reasoning for row in view.rows)
+    reasons = any(row.has_reasoning for row in view.rows)
     if state.dropped_below is None and (appending or reasons):
         events.append(ReasoningDropped(before=count))
     if record and (after := state.with_request(record)) != state:
@@ -66,27 +68,35 @@ def _bound(
     sign = view.sign
     assert sign, "a view in such a format is read with its owner's key"
     rules, state, kept, stale = view.rules, view.session.reasoning, [], set[int]()
-    prefix = hashlib.sha256(rules.bound_form(frame))
+    hashed = hashlib.sha256(rules.bound_form(frame))
+    prefix = HashedPrefix(hashed, hashed.digest())
 
     def digest() -> str:
-        return sign(prefix.hexdigest())
+        return sign(prefix.digest.hex())
 
     frame_digest = digest()
     for placed in history:
         unaltered &= placed.origin == "client"
-        (bare,), index = rules.without_reasoning([placed.message]), placed.index
-        if (
-            index is not None
-            and bare is not placed.message
-            and not state.holds(index, digest(), frame_digest, unaltered)
-        ):
+        index, reasons = placed.index, (placed.traits or rules.traits_of(placed)).has_reasoning
+        if reasons and index is not None and not state.holds(index, digest(), frame_digest, unaltered):
             stale.add(index)
-            placed, unaltered = replace(placed, message=bare), False
-        prefix.update(rules.bound_form(placed.message))
+            placed, unaltered = replace(placed, message=rules.without_reasoning([placed.message])[0]), False
+        prefix = _extended(prefix, placed, rules)
         kept.append(placed)
     count, start = view.history.end, view.history.start
     record = RequestWritten(count=count, start=start, digest=digest(), frame=frame_digest, unaltered=unaltered)
     return kept, stale, record
+
+
+def _extended(prefix: HashedPrefix, placed: Placed, rules: RequestRules) -> HashedPrefix:
+    if isinstance(placed, PlacedMessage) and (known := placed.hashed) and known.before == prefix.digest:
+        return known
+    state = prefix.state.copy()
+    state.update(rules.bound_form(placed.message))
+    extended = HashedPrefix(state, state.digest(), prefix.digest)
+    if isinstance(placed, PlacedMessage):
+        placed.hashed = extended
+    return extended
 
 
 def _turn_lost_reasoning(view: View, history: Sequence[Placed], lost: set[int]) -> bool:

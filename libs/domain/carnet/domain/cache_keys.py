@@ -1,0 +1,13 @@
+"""Keys under which to remember what was worked out from JSON, without keeping the JSON."""
+
+import hashlib
+import marshal
+
+
+def exact_form(value: object) -> bytes:
+    """Equal only for values that are written alike, with their keys in one order. Never store it."""
+    return marshal.dumps(value, 2)  # later versions also write which parts are one object
+
+
+def cache_key(value: object) -> bytes:
+    return hashlib.sha256(exact_form(value)).digest()
