@@ -1,10 +1,11 @@
 """Who is asking, and for which tenant. A call travels beside every request."""
 
+import functools
 import secrets
 from enum import StrEnum
 from typing import Any
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
 from carnet.contracts.base import Model
 
@@ -60,8 +61,11 @@ class AsOf(Model):
     epoch: int
     versions: dict[str, int]
     """A stream is taken out when the request writes to it."""
-    _events: dict[str, Any] = PrivateAttr(default_factory=dict)
-    """What the same read returned. It stays in the process that read it."""
+
+    @functools.cached_property
+    def events(self) -> dict[str, Any]:
+        """What the same read returned. It stays in the process that read it."""
+        return {}
 
 
 class Call(Model):

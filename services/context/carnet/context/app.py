@@ -31,6 +31,7 @@ from carnet.context.proxy.call_end import CallEndHandlers
 from carnet.context.proxy.call_start import CallStartHandlers
 from carnet.context.proxy.history_appender import HistoryAppender
 from carnet.context.proxy.overflow_handlers import OverflowHandlers
+from carnet.context.proxy.session_prefetch import SessionPrefetch
 from carnet.context.proxy.stored_answers import StoredAnswers
 from carnet.context.recall.memory_client import MemoryClient
 from carnet.context.recall.turn_handlers import TurnHandlers
@@ -70,7 +71,7 @@ async def run(runtime: Runtime) -> AsyncIterator[dict[str, RetentionSweeper]]:
     meter, metered = CallMeter(config), MeteredCalls(journal)
     answers = StoredAnswers(sessions, fingerprints, AnswerIndex(journal))
     matcher = SessionMatcher(sessions, fingerprints, ExchangeIndex(journal), format1)
-    appender = HistoryAppender(sessions, matcher, answers)
+    appender, prefetch = HistoryAppender(sessions, matcher, answers), SessionPrefetch(sessions, fingerprints, histories)
     erasure = SessionErasureHandlers(sessions, histories, fingerprints, format1)
     jobs, users = ErasureJobRunner(journal, config.limits.lease_seconds), UserDirectory(bus)
     projects, user_erasure = ProjectErasureJob(jobs, erasure), UserErasureJob(jobs, erasure, users)
@@ -89,6 +90,7 @@ async def run(runtime: Runtime) -> AsyncIterator[dict[str, RetentionSweeper]]:
         models,
         erasures.running(),
         memory.running(),
+        prefetch.running(),
         directory.running(runtime),
         users.read_model.running(runtime),
         retention["conversations"].running(config.limits.retention_sweep_seconds),
@@ -110,8 +112,8 @@ async def run(runtime: Runtime) -> AsyncIterator[dict[str, RetentionSweeper]]:
             PrepareHandlers(sessions, settings, builder, meter),
             StatusHandlers(bus, sessions, histories, settings, summarizer, memory),
             ProjectList(bus),
-            CallStartHandlers(sessions, appender, settings, builder, models, meter),
-            CallEndHandlers(sessions, appender, meter),
+            CallStartHandlers(sessions, appender, settings, builder, models, meter, prefetch),
+            CallEndHandlers(sessions, appender, meter, prefetch),
             OverflowHandlers(targets),
             ProviderCheckHandlers(models, config.models),
             answers,

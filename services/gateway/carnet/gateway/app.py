@@ -29,6 +29,9 @@ from carnet.gateway.mcp.route import McpRoute
 from carnet.gateway.proxy import Proxy
 from carnet.runtime.service.service_runtime import Runtime, in_background
 
+ON_EVERY_TURN = ("/{rest:path}", "/prepare", "/{session}/messages")
+"""Routes are tried in order, and there are over 150. Those that end so go first."""
+
 
 def create_app(
     runtime: Runtime, authenticator: Authenticator, others: list[Route], draining: asyncio.Event
@@ -40,6 +43,7 @@ def create_app(
         *health.routes(runtime.bus),
         *openapi.routes(public),
     ]
+    routes.sort(key=lambda route: not route.path.endswith(ON_EVERY_TURN))
     middleware = [Middleware(TracingMiddleware, routes), Middleware(ProblemMiddleware), Middleware(ErrorPageMiddleware)]
     app = Starlette(routes=routes, middleware=middleware, exception_handlers={HTTPException: no_page_or_route})
     app.router.redirect_slashes = False

@@ -9,7 +9,7 @@ from carnet.contracts.errors import Unavailable
 from carnet.contracts.journal.internal.event_store import EventNotification
 from carnet.contracts.requests import Request
 from carnet.runtime.bus import Listener, Worker
-from carnet.runtime.telemetry.spans import Kind, span
+from carnet.runtime.telemetry.spans import NO_SPAN, Kind, is_recording, span
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +25,8 @@ def timed_out(service: str) -> Unavailable:
 def traced(
     kind: Kind, sender: str, request: type[Request[Any]], parent: Mapping[str, str] | None = None
 ) -> AbstractContextManager[object]:
+    if not is_recording():
+        return NO_SPAN
     attributes = {"rpc.system": "carnet", "rpc.method": request.operation, "carnet.sender": sender}
     return span(request.operation, kind=kind, attributes=attributes, parent=parent, timed=True)
 

@@ -81,7 +81,9 @@ def _known(as_of: AsOf, asked: StreamRange, limit: int, from_end: bool) -> Slice
     """The answer to a read, if what the call has read already holds it."""
     if (version := as_of.versions.get(asked.stream)) is None or version < asked.after < LAST:
         return None
-    events: list[RecordedEvent] = as_of._events.get(asked.stream, [])
+    if asked.after >= version:
+        return Slice(as_of.epoch, version, [])
+    events: list[RecordedEvent] = as_of.events.get(asked.stream, [])
     wanted = range(asked.after + 1, min(asked.through, version) + 1)
     wanted = wanted[-limit:] if from_end else wanted[:limit]
     found = [each for each in events if each.version in wanted]
@@ -97,10 +99,12 @@ def _replayed(replay: EarlierAppend) -> Committed:
 
 
 def with_read(call: Call, ranges: Sequence[StreamRange], parts: Sequence[Slice]) -> Call:
-    earlier = call.as_of if call.as_of and call.as_of.epoch == parts[0].epoch else AsOf(epoch=0, versions={})
-    read = dict(zip((each.stream for each in ranges), parts, strict=True))
-    as_of = AsOf(epoch=parts[0].epoch, versions=earlier.versions | {name: part.version for name, part in read.items()})
-    as_of._events = earlier._events | {name: part.events for name, part in read.items()}
+    earlier = call.as_of if call.as_of and call.as_of.epoch == parts[0].epoch else None
+    versions, events = (dict(earlier.versions), dict(earlier.events)) if earlier else ({}, {})
+    for asked, part in zip(ranges, parts, strict=True):
+        versions[asked.stream], events[asked.stream] = part.version, part.events
+    as_of = AsOf(epoch=parts[0].epoch, versions=versions)
+    as_of.events.update(events)
     return call.model_copy(update={"as_of": as_of})
 
 
@@ -155,7 +159,8 @@ class Journal:
         Reads with the call that is returned are answered from it where they can be. `after=LAST` asks only for a
         version, which is all that a current cache needs. Use the call for one request, and never to wait for a change.
         """
-        parts = await self.read(call.model_copy(update={"as_of": None}), ranges, limit=limit, from_end=True)
+        fresh = call.model_copy(update={"as_of": None}) if call.as_of else call
+        parts = await self.read(fresh, ranges, limit=limit, from_end=True)
         return with_read(call, ranges, parts)
 
     async def blank(self, call: Call, streams: Sequence[StreamId]) -> dict[StreamId, int]:

@@ -19,7 +19,7 @@ Kind = Literal["internal", "server", "client", "producer", "consumer"]
 Attributes = Mapping[str, str | int | float | bool]
 
 _W3C = TraceContextTextMapPropagator()
-_NOTHING = contextlib.nullcontext(trace.INVALID_SPAN)
+NO_SPAN = contextlib.nullcontext(trace.INVALID_SPAN)
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,10 @@ def recording_with(instruments: Instruments) -> Iterator[None]:
         _instruments = before
 
 
+def is_recording() -> bool:
+    return _instruments is not None
+
+
 def error_type(error: BaseException) -> str:
     return error.code if isinstance(error, CarnetError) else type(error).__qualname__
 
@@ -60,7 +64,7 @@ def span(
     attributes, which must then have few values.
     """
     if _instruments is None:
-        return _NOTHING
+        return NO_SPAN
     return _recorded(_instruments, name, kind, attributes or {}, parent, timed)
 
 

@@ -42,6 +42,7 @@ DigestsOfPerson = Callable[[Call, str], Awaitable[KeyedDigests]]
 @dataclass(frozen=True, slots=True)
 class _Cached:
     basis: object
+    most: int
     history: History
     total: int | None
 
@@ -81,7 +82,7 @@ class HistoryCache:
         # Messages were counted by the estimate, and a named tokenizer may make less of them.
         known, most = self._cache.get(key), settings.budget.window * (2 if settings.tokenizer else 1)
         if known is None or known.basis != _basis(loaded, most):
-            known = _Cached(_basis(loaded, most), await self._summarized(call, loaded, most), None)
+            known = _Cached(_basis(loaded, most), most, await self._summarized(call, loaded, most), None)
         history, total, stored = known.history, known.total, base.count if base else LAST
         if history.end > stored:
             raise VersionConflict("Another call has added to the session.")
@@ -94,10 +95,10 @@ class HistoryCache:
             else:
                 events = list(draft.messages[history.end - stored :][:PAGE])
             messages = await _cached(events, loaded, history.end, most, history.tail)
-            total = next((each.total for each in reversed(messages) if each.total), total)
+            total = _newest_total(messages, total)
             history = (_detached(history) if history.end >= stored and messages else history).extended(messages)
             if history.end == stored:
-                self._keep(key, _Cached(known.basis, history, total), draft)
+                self._keep(key, _Cached(known.basis, most, history, total), draft)
             if history.end >= (count := stored + len(draft.messages)):
                 break
             more_than_a_turn = history.end < stored or count - history.end >= PAGE
@@ -108,6 +109,18 @@ class HistoryCache:
                 history = await asyncio.to_thread(summarize_overflow, view)
         total = await self._total(call, draft) if total is None else total
         return LoadedView(View(history, session, settings, sign=sign), history.end, total)
+
+    async def extend(self, call: Call, loaded: LoadedSession) -> None:
+        """Adds a page of the newest messages to a history that is cached already."""
+        key = call.tenant, loaded.streams.control, loaded.streams.name
+        if (known := self._cache.get(key)) is None or known.basis != _basis(loaded, known.most):
+            return
+        history = known.history
+        page = await self._sessions.log.read(call, loaded, history.end)
+        messages = await _cached(page.events, loaded, history.end, known.most, history.tail)
+        if messages and history.end + len(messages) == page.count and self._cache.get(key) is known:
+            extended = replace(known, history=history.extended(messages), total=_newest_total(messages, known.total))
+            self._keep(key, extended, SessionDraft(loaded))
 
     def _keep(self, key: tuple[str, str, str], cached: _Cached, draft: SessionDraft) -> None:
         if not (cached.history.spilled or draft.changes_history):
@@ -153,6 +166,10 @@ class HistoryCache:
             found += await _cached(page, loaded, first + len(found), most, found)
         _require(first + len(found) == end)
         return found
+
+
+def _newest_total(messages: Sequence[CachedMessage], before: int | None) -> int | None:
+    return next((each.total for each in reversed(messages) if each.total), before)
 
 
 def _detached(history: History) -> History:

@@ -9,6 +9,7 @@ from carnet.context.matching.domain.client_history import known_by
 from carnet.context.matching.domain.match_rules import Match
 from carnet.context.proxy.domain.token_calibration import calibrated
 from carnet.context.proxy.history_appender import HistoryAppender
+from carnet.context.proxy.session_prefetch import SessionPrefetch
 from carnet.context.sessions.domain.loaded_session import SessionStreams
 from carnet.context.sessions.domain.pending_append import PendingAppend, SessionEnd
 from carnet.context.sessions.repository import SessionRepository
@@ -30,9 +31,17 @@ class CallEndHandlers:
     sessions: SessionRepository
     appender: HistoryAppender
     meter: CallMeter
+    prefetch: SessionPrefetch
 
     @handler
     async def end(self, call: Call, request: EndProxyCall) -> EndedProxyCall:
+        with self.prefetch.busy():
+            ended = await self._end(call, request)
+        if ended.session:
+            self.prefetch.start(call, ended.session)
+        return ended
+
+    async def _end(self, call: Call, request: EndProxyCall) -> EndedProxyCall:
         """Nothing is read: the append expects the session as the call's start left it. If it is not, look again."""
         ask, report, answer = self.sessions.journal.bus.ask, request.report, request.answer
         if report and answer:

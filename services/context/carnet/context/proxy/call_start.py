@@ -16,6 +16,7 @@ from carnet.context.prepare.request_recorder import RequestToRecord
 from carnet.context.prepare.request_settings import RequestSettings, RequestSettingsReader
 from carnet.context.proxy.history_appender import UNKNOWN_PREVIOUS, HistoryAppender
 from carnet.context.proxy.recall_rounds import RecallRounds, offered_tool, reserved_tokens
+from carnet.context.proxy.session_prefetch import SessionPrefetch
 from carnet.context.sessions.domain.uncommitted_session import SessionDraft
 from carnet.context.sessions.repository import SessionRepository
 from carnet.context.sessions.session_lock import SessionLock
@@ -46,10 +47,15 @@ class CallStartHandlers:
     builder: RequestBuilder
     models: Models
     meter: CallMeter
+    prefetch: SessionPrefetch
     lock: SessionLock = field(default_factory=SessionLock)
 
     @handler
     async def start(self, call: Call, request: StartProxyCall) -> StartedProxyCall:
+        with self.prefetch.busy():
+            return await self._match_and_start(call, request)
+
+    async def _match_and_start(self, call: Call, request: StartProxyCall) -> StartedProxyCall:
         if request.stored_at:
             await self._require_not_erased(call, request.stored_at)
         history, attempts = await self.appender.digests(call, request.history), AttemptCache()

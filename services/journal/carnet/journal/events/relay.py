@@ -19,6 +19,8 @@ LOCK = 0x6361726E_00000002
 ENVELOPES = 500
 # Another replica's commits are found by polling: NOTIFY would put every tenant's commits behind one lock.
 POLL_SECONDS, GATHER_SECONDS, RETRY_SECONDS = 0.25, 0.05, 1.0
+# Each notification costs an index commit and several reads. After this many in a row, they come one for each poll.
+BURST = 20
 
 _BEHIND = """
 SELECT * FROM (
@@ -58,7 +60,7 @@ class Relay:
                 await asyncio.sleep(RETRY_SECONDS)
 
     async def _lead(self, connection: Connection) -> None:
-        counted_at = 0.0
+        counted_at = paced_until = 0.0
         while True:
             self.written.clear()
             await connection.set_tenant(ALL_TENANTS)
@@ -69,10 +71,11 @@ class Relay:
             # One page for each tenant in turn, so that a busy one holds up no other.
             more = [await self._publish(connection, *record) for record in behind]
             if not any(more):
+                paced_until = max(paced_until, time.monotonic()) + POLL_SECONDS * bool(behind)
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(POLL_SECONDS):
                         await self.written.wait()
-                await asyncio.sleep(GATHER_SECONDS)
+                await asyncio.sleep(max(GATHER_SECONDS, paced_until - time.monotonic() - BURST * POLL_SECONDS))
 
     async def _publish(self, connection: Connection, tenant: str, epoch: int, head: int, after: int) -> bool:
         """Return whether the tenant has more."""

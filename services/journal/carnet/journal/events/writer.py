@@ -36,7 +36,7 @@ from carnet.runtime.telemetry.metrics import EVENTS, REFUSED_WRITES
 
 BATCH_APPENDS, BATCH_BYTES = 1000, 8 << 20
 LARGE_BYTES = 256 << 10
-KNOWN_TENANTS, KNOWN_STREAMS = 256, 512
+KNOWN_STREAMS, KNOWN_OF_TENANT, HEAD_WEIGHT = 100_000, 8192, 100
 
 Result = Appended | Receipt | CarnetError
 QueuedAppend = tuple[PendingAppend, "asyncio.Future[Result]"]
@@ -48,6 +48,7 @@ class _CachedHead(NamedTuple):
     head: Head
     usage: Usage
     versions: dict[str, int]
+    """Of the streams that were last written to, the newest last."""
     alone: bool
     """No other replica had written in between. Where one has, it is cheaper to take the lock straight away."""
 
@@ -61,7 +62,9 @@ class EventWriter:
     recorder: ErasureRecorder
     room: Room
     _queues: dict[str, deque[QueuedAppend]] = field(default_factory=dict)
-    _cached_heads: LRUCache[str, _CachedHead] = field(default_factory=lambda: LRUCache(KNOWN_TENANTS))
+    _cached_heads: LRUCache[str, _CachedHead] = field(
+        default_factory=lambda: LRUCache(KNOWN_STREAMS, lambda each: HEAD_WEIGHT + len(each.versions))
+    )
     _tasks: set[asyncio.Task[None]] = field(default_factory=set)
 
     @handler
@@ -133,7 +136,7 @@ class EventWriter:
         cached = self._cached_heads.pop(tenant, None)
         async with self.database.untraced(tenant) as connection:
             if cached and cached.alone and (done := await self._extend(connection, cached, appends)):
-                (batch, results), alone = done, True
+                (batch, results), alone, known = done, True, cached.versions
             else:
                 async with connection.transaction():
                     head, usage = await tenant_head_table.lock_with_usage(connection, tenant, self.keyring)
@@ -141,13 +144,12 @@ class EventWriter:
                         detail = f"The tenant is read-only. {begun.detail} An owner can run `carnet audit accept`."
                         return [JournalBroken(detail) for _ in appends]
                     batch, alone = begun, cached is None or cached.head == head
+                    known = cached.versions if cached and alone else {}
                     results = await _add_all(batch, appends)
                     if batch.rows or batch.new_receipts:
                         await event_table.store(connection, batch)
                         await self.recorder.record(connection, batch)
-        self._cached_heads[tenant] = _CachedHead(
-            batch.head, batch.usage, batch.versions if len(batch.versions) <= KNOWN_STREAMS else {}, alone
-        )
+        self._cached_heads[tenant] = _CachedHead(batch.head, batch.usage, _with_versions(known, batch.versions), alone)
         self.checkpoints.witness(tenant, batch.head.mark)
         self.written.set()
         for kind, count in Counter(row.header.type for row in batch.rows).items():
@@ -161,12 +163,24 @@ class EventWriter:
         head = cached.head
         if any(is_logged(each.append) for each in appends) or self.checkpoints.witnessed(head.tenant) != head.mark:
             return None
-        if unknown := [stream for stream in _streams(appends) if stream not in cached.versions]:
-            cached.versions.update((await event_table.versions_and_hashes(connection, head.tenant, unknown, []))[0])
-        batch = await self._batch(connection, head, cached.usage, cached.versions, appends)
-        results = await _add_all(batch, appends)
-        stored = batch.rows and await event_table.store_after(connection, batch, head, cached.usage.stored)
-        return (batch, results) if stored else None
+        streams = _streams(appends)
+        known = {stream: cached.versions[stream] for stream in streams if stream in cached.versions}
+        unknown = [stream for stream in streams if stream not in known]
+
+        async def attempt(assumed: dict[str, int]) -> tuple[AppendBatch, list[Result]] | None:
+            batch = await self._batch(connection, head, cached.usage, known | assumed, appends)
+            results, stored = await _add_all(batch, appends), cached.usage.stored
+            written = batch.rows and await event_table.store_after(connection, batch, head, stored, assumed)
+            return (batch, results) if written else None
+
+        if unknown and len(appends) == 1 and _size(appends[0]) <= LARGE_BYTES:
+            # Most are new, or as the writer expects. Taking them to be saves a round trip.
+            expected = {write.stream: write.expected for write in reversed(appends[0].append.writes)}
+            if done := await attempt({stream: expected.get(stream) or 0 for stream in unknown}):
+                return done
+        if unknown:
+            known |= (await event_table.versions_and_hashes(connection, head.tenant, unknown, []))[0]
+        return await attempt({})
 
     async def _begin(
         self, connection: Connection, head: Head, usage: Usage, appends: list[PendingAppend]
@@ -193,6 +207,13 @@ class EventWriter:
         receipts = await event_table.receipts(connection, head.tenant, names)
         closed = await closed_scopes(connection, head.tenant, key, versions, appends)
         return AppendBatch(head, key, versions, receipts, datetime.now(UTC), closed, usage, self.room)
+
+
+def _with_versions(known: dict[str, int], written: dict[str, int]) -> dict[str, int]:
+    for stream, version in written.items():
+        known.pop(stream, None)
+        known[stream] = version
+    return known if len(known) <= KNOWN_OF_TENANT else dict([*known.items()][-KNOWN_OF_TENANT // 2 :])
 
 
 def _size(pending: PendingAppend) -> int:

@@ -1,6 +1,6 @@
 """The tables of events and of idempotency receipts."""
 
-from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from carnet.contracts.events import PayloadsErased
@@ -15,6 +15,12 @@ COLUMNS = f"{ENVELOPE}, payload"
 PAGE_ROWS, PAGE_BYTES = 2000, 4 << 20
 # No search for rare types reads more positions in one statement.
 SCAN_SPAN = 50_000
+
+
+def version_sql(stream: str, tenant: str = "$1") -> str:
+    """SQL for the version of a stream."""
+    within = f"tenant = {tenant} AND stream = {stream}"
+    return f"coalesce((SELECT version FROM journal.events WHERE {within} ORDER BY version DESC LIMIT 1), 0)"
 
 
 def _insert_sql(condition: str) -> str:
@@ -41,6 +47,8 @@ _INSERT = _insert_sql("true")
 _INSERT_AFTER = _insert_sql(
     "epoch = $21 AND position = $28 AND hash = $29 AND wrapped_key = $30 AND stored_bytes = $31 AND fault IS NULL"
     " AND $29 = (SELECT hash FROM journal.events WHERE tenant = $20 AND position = $28)"
+    " AND NOT EXISTS (SELECT FROM unnest($32::text[], $33::bigint[]) assumed (name, number)"
+    f" WHERE number != {version_sql('name', '$20')})"
 )
 
 _BLANK = f"""
@@ -60,12 +68,6 @@ unnest($3::bigint[], $4::bigint[]) span (first, last), LATERAL (
     SELECT id, version, type FROM journal.events WHERE tenant = $1 AND stream = $2 AND version BETWEEN first AND last
     OFFSET 0) named
 """
-
-
-def version_sql(stream: str) -> str:
-    """SQL for the version of a stream of the tenant $1."""
-    newest = f"SELECT version FROM journal.events WHERE tenant = $1 AND stream = {stream} ORDER BY version DESC LIMIT 1"
-    return f"coalesce(({newest}), 0)"
 
 
 def page_sql(where: str, order: str, limit: str, max_bytes: str) -> str:
@@ -95,9 +97,14 @@ def _values(batch: AppendBatch) -> list[object]:
     ]
 
 
-async def store_after(connection: Connection, batch: AppendBatch, before: Head, stored: int) -> bool:
-    """In one statement and with no lock taken first. False unless the chain ends at `before`, with that much stored."""
-    expected = before.position, before.hash, before.wrapped_key, stored
+async def store_after(
+    connection: Connection, batch: AppendBatch, before: Head, stored: int, assumed: Mapping[str, int]
+) -> bool:
+    """In one statement and with no lock taken first.
+
+    False unless the chain ends at `before`, with that much stored, and the `assumed` streams have those versions.
+    """
+    expected = before.position, before.hash, before.wrapped_key, stored, [*assumed], [*assumed.values()]
     return bool(await connection.fetchval(_INSERT_AFTER, *_values(batch), *expected))
 
 

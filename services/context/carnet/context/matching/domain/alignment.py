@@ -7,12 +7,12 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import compress, pairwise, takewhile
 from operator import ne
 
 from carnet.context.matching.domain.client_history import QUESTION_MESSAGES, ClientHistory
 from carnet.context.matching.domain.fingerprints import Fingerprint, overlap
+from carnet.domain.cached_property import cached_property
 
 Anchor = tuple[int, int]
 """A position in the history's body, and the index of the same message in the session. -1 precedes the body."""

@@ -1,7 +1,6 @@
 """The history that a client sent, with the digests that it is matched by."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from carnet.context.matching.domain.fingerprints import Digester, Sketch
 from carnet.contracts.base import JsonObject
 from carnet.contracts.context.events.sessions import Speaker
 from carnet.contracts.context.internal import ProxiedHistory
+from carnet.domain.cached_property import cached_property
 from carnet.messages import CODECS, Message, instructions_identity, read_message
 
 QUESTION_MESSAGES = 3

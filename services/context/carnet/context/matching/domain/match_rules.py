@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import compress, count
 from operator import ne
 
@@ -11,6 +10,7 @@ from carnet.context.matching.domain.client_history import ClientHistory
 from carnet.context.matching.domain.match_evidence import Evidence, Hit
 from carnet.context.sessions.domain.conversation import Conversation
 from carnet.context.sessions.domain.loaded_session import LoadedSession
+from carnet.domain.cached_property import cached_property
 from carnet.messages import CODECS
 
 BRANCHES_TRIED = 4

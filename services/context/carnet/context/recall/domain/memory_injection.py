@@ -1,7 +1,7 @@
 """What one `prepare` adds from memory, and what it settles for when that does not fit."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 
 from carnet.context.recall.domain.excerpt_budget import within_budget
@@ -54,7 +54,7 @@ def task_of(view: View, head: CachedMessage) -> str:
 
 def with_stored_memories(view: View, checked: Mapping[str, CheckedMemory], quotes: Quotes) -> View:
     wordings = {id_: each.wording for id_, each in checked.items() if each.wording}
-    return replace(view, memories=MemoryBlocks(view.session.recall_state, wordings, quotes))
+    return view.with_memories(MemoryBlocks(view.session.recall_state, wordings, quotes))
 
 
 def injections(
@@ -99,7 +99,7 @@ def injections(
                 )
             )
         background = MemoryBlocks(reduce(RecallState.after, events, recall_state), wordings, quotes)
-        return Injection(replace(view, memories=background), events, degraded)
+        return Injection(view.with_memories(background), events, degraded)
 
     wanted = list(recalled.values())[: view.settings.memory.retrieval_limit]
     shown = _within_share(wanted, view)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from carnet.context.sessions.domain.conversation import Conversation, Segment
 from carnet.context.sessions.domain.session import Session
@@ -14,6 +13,7 @@ from carnet.contracts.journal.internal.event_store import LAST
 from carnet.contracts.memory.events.index_inputs import messages_stream
 from carnet.contracts.scope import Scope
 from carnet.contracts.stream_id import StreamId
+from carnet.domain.cached_property import cached_property
 
 
 @dataclass(frozen=True, slots=True)

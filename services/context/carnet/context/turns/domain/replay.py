@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from pydantic_core import from_json, to_json
@@ -22,6 +21,7 @@ from carnet.contracts.context.events.requests import LayoutEntry, Slot
 from carnet.contracts.memory.internal.excerpts import Quote
 from carnet.contracts.memory.internal.instructions import ProjectInstructions
 from carnet.contracts.memory.internal.recall import MemoryText
+from carnet.domain.cached_property import cached_property
 from carnet.messages import CODECS, text_message
 from carnet.messages.codec import ERASED
 from carnet.messages.hidden_calls import HIDDEN_CALLS

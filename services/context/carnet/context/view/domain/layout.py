@@ -58,6 +58,8 @@ class ViewRow:
     """As they are shown."""
     in_gap: bool
     """It is left out, and the row that stands for it stands for any such that follow."""
+    end: int
+    """How many messages the view's rows hold, up to and with this one."""
     indexes: Sequence[int] = field(init=False)
     stored_tokens: int = field(init=False)
     has_reasoning: bool = field(init=False)

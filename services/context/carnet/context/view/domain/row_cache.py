@@ -3,8 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, compress, count
-from operator import is_not
+from itertools import compress, count
+from operator import attrgetter, is_not
 from typing import NamedTuple
 
 from carnet.context.view.domain.cached_message import CachedMessage
@@ -15,8 +15,6 @@ class _Made(NamedTuple):
     basis: object = None
     messages: Sequence[CachedMessage] = ()
     rows: Sequence[ViewRow] = ()
-    ends: Sequence[int] = ()
-    """How many of the messages the rows hold, up to each."""
 
 
 @dataclass(slots=True)
@@ -30,7 +28,7 @@ class RowCache:
         if (made := self._made).basis != basis:
             return []
         common = next(compress(count(), map(is_not, made.messages, messages)), min(len(made.messages), len(messages)))
-        return list(made.rows[: bisect_left(made.ends, common)])
+        return list(made.rows[: bisect_left(made.rows, common, key=attrgetter("end"))])
 
     def keep(self, basis: object, messages: Sequence[CachedMessage], rows: Sequence[ViewRow]) -> None:
-        self._made = _Made(basis, messages, rows, [*accumulate([len(row.indexes) for row in rows])])
+        self._made = _Made(basis, messages, rows)

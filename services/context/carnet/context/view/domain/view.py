@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from carnet.context.budget.domain.budget import Budget
 from carnet.context.sessions.domain.session import Session
@@ -21,11 +20,13 @@ from carnet.contracts.config.memory import ProjectMemorySettings
 from carnet.contracts.context.api.prepare import Parts
 from carnet.contracts.context.api.sessions import Format
 from carnet.contracts.context.events.sessions import PartsFolded
+from carnet.domain.cached_property import cached_property
 from carnet.messages import CODECS, DEFAULT_FORMAT, Codec, message_tokens, text_message
 from carnet.messages.rules import Placed, RequestRules, rules_of
 from carnet.messages.tokens import TokenCounter, tool_tokens
 
 RENDERINGS = 3
+_OF_ROWS = frozenset({"keeps", "superseded", "_messages", "_basis", "_reused", "rows"})
 QUICK_BYTES, QUICK_NEW_BYTES, QUICK_BLOCKS = 4 << 20, 128 << 10, 100
 """As `History.memory` counts them: of a whole history, and of what is new in it."""
 
@@ -65,6 +66,12 @@ class View:
         """A fold only ever gets tighter."""
         tighter = {handle: keep for handle, keep in keeps.items() if keep < self.keeps.get(handle, keep + 1)}
         return replace(self, new_keeps={**self.new_keeps, **tighter}) if tighter else self
+
+    def with_memories(self, memories: MemoryBlocks) -> "View":
+        """They stand between the rows, which need not be made again."""
+        view = replace(self, memories=memories)
+        vars(view).update({name: value for name, value in vars(self).items() if name in _OF_ROWS})
+        return view
 
     @property
     def folds(self) -> list[PartsFolded]:
@@ -110,7 +117,7 @@ class View:
             if rows[place].drops_reasoning != self._drops_reasoning(rows[place].group):
                 del rows[place:]
                 break
-        return rows, self._messages[sum([len(row.indexes) for row in rows]) :]
+        return rows, self._messages[rows[-1].end if rows else 0 :]
 
     @property
     def is_slow(self) -> bool:
@@ -130,7 +137,7 @@ class View:
         for row in [row for row in reused if row.hoisted]:
             leading += row.indexes[0] == leading
         seen = {call_id for row in reused for call_id in row.call_ids}
-        pins, codec, folds = self.session.pins, self.codec, self.keeps
+        pins, codec, folds, end = self.session.pins, self.codec, self.keeps, len(self._messages) - len(messages)
         for group in group_messages(messages, self.session.closed):
             head = group.head
             keeps = {
@@ -154,7 +161,9 @@ class View:
                 shown = self._shown(group, hoisted, bare, keeps, ids, whole_keep)
             in_gap = whole_keep == 0 and not hoisted and (in_gap or bool(shown.messages))
             folded = tuple(keeps) if whole_keep is None else _handles(group)
-            rows.append(ViewRow(group, shown, folded, hoisted, pinned, bare, ids, in_gap))
+            rows.append(
+                ViewRow(group, shown, folded, hoisted, pinned, bare, ids, in_gap, end := end + len(group.messages))
+            )
         if not self.new_keeps:
             self.history.rows.keep(self._basis, self._messages, rows)
         return rows
@@ -190,6 +199,9 @@ class View:
                 messages = self.codec.write_turn(group.as_turn(lambda each: each.folded(keeps, self.shortener), ids))
             estimated = group.messages if self.settings.tokenizer is None else ()
             known = {id(cached.message): cached.tokens for cached in estimated if not cached.clipped}
+            if len(messages) == len(estimated):  # a codec may have copied one that it had no need to mend
+                pairs = zip(messages, estimated, strict=True)
+                known |= {id(made): each.tokens for made, each in pairs if not each.clipped and made == each.message}
             counted = self.rules.without_reasoning(messages) if bare else messages
             tokens = sum(known.get(id(message)) or message_tokens(message, self.settings.count) for message in counted)
             if len(group.head.shown) >= RENDERINGS:
