@@ -12,6 +12,8 @@ from carnet.redaction.token_formats import tokens_in
 from carnet.redaction.values import Span
 
 MASK = "[credential]"
+LONGEST_PLAIN_WORD = 20
+"""A token is longer, and any other credential is told by the words around it."""
 
 
 def holds_credential(text: str) -> bool:
@@ -42,6 +44,8 @@ def replaced(text: str, replacement: Callable[[int, int], str]) -> str:
 
 
 def credentials_in(text: str) -> Iterator[Span]:
+    if len(text) <= LONGEST_PLAIN_WORD and text.isidentifier():  # as most keys and many values of JSON are
+        return
     # Every line then ends in LF and starts with its own first character, and no character has moved.
     text = text.replace("\r\n", " \n").replace("\r", "\n").replace("\ufeff", "\n")
     for find in (tokens_in, logins_in, assigned_in, secret_data_in):

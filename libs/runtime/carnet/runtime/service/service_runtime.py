@@ -59,8 +59,11 @@ class Runtime:
         )
 
     def data_disk_full(self) -> bool:
-        data = self.deployment.data
-        return bool(data and data.exists() and shutil.disk_usage(data).free < self.config.limits.min_free_disk_bytes)
+        try:
+            data = self.deployment.data
+            return bool(data and shutil.disk_usage(data).free < self.config.limits.min_free_disk_bytes)
+        except FileNotFoundError:
+            return False
 
     @handler
     async def ping(self, call: Call, request: Ping) -> Readiness:

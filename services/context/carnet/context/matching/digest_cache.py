@@ -13,7 +13,8 @@ from carnet.domain.cache_keys import cache_key
 from carnet.domain.json_slices import is_large
 from carnet.runtime.processes.large_input import in_thread_if
 
-RUN, CACHED_RUNS = 8, 8192
+RUN, CACHED_RUNS = 16, 8192
+"""Messages are looked up so many at a time, and those that are left over one by one."""
 QUICK_COST = 128 << 10
 
 
@@ -24,7 +25,8 @@ class DigestCache:
         self._runs: LRUCache[tuple[str, bytes], list[SentMessage]] = LRUCache(CACHED_RUNS)
 
     async def history(self, sent: ProxiedHistory, digester: Digester) -> ClientHistory:
-        runs, whose = [sent.messages[at : at + RUN] for at in range(0, len(sent.messages), RUN)], digester.of()
+        messages, whose, end = sent.messages, digester.of(), len(sent.messages) // RUN * RUN
+        runs = [*(messages[at : at + RUN] for at in range(0, end, RUN)), *([each] for each in messages[end:])]
         keys = await in_thread_if(sent.is_large, lambda: [(whose, cache_key(run)) for run in runs])
         known = [*map(self._runs.get, keys)]
         new = [at for at, each in enumerate(known) if each is None]
@@ -38,5 +40,5 @@ class DigestCache:
             return ClientHistory(sent, digester, [*chain.from_iterable(filter(None, known))])
 
         made = await in_thread_if(sent.is_large or is_large([runs[at] for at in new], QUICK_COST), history)
-        self._runs.update({keys[at]: run for at in new[: CACHED_RUNS // 4] if len(run := known[at] or []) == RUN})
+        self._runs.update({keys[at]: known[at] or [] for at in new[: CACHED_RUNS // 4]})
         return made

@@ -49,6 +49,7 @@ class CallStartHandlers:
     meter: CallMeter
     prefetch: SessionPrefetch
     lock: SessionLock = field(default_factory=SessionLock)
+    _tool_tokens: dict[tuple[str, str | None], int] = field(default_factory=dict)
 
     @handler
     async def start(self, call: Call, request: StartProxyCall) -> StartedProxyCall:
@@ -168,7 +169,9 @@ class CallStartHandlers:
         overrides = ProxyOverrides(plan.end.count, plan.as_sent, request.most_tokens, request.calibration_key)
         if tool := offered_tool(request):
             rounds = RecallRounds(self.sessions, call, draft.loaded, request, tool)
-            overrides = replace(overrides, reserved=reserved_tokens(tool, settings.view), addition=rounds.addition)
+            if (key := (request.history.format, settings.view.tokenizer)) not in self._tool_tokens:
+                self._tool_tokens[key] = reserved_tokens(tool, settings.view)
+            overrides = replace(overrides, reserved=self._tool_tokens[key], addition=rounds.addition)
         try:
             return await self.builder.build(call, draft, settings, attempts, overrides)
         except CannotFit:

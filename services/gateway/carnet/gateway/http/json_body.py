@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import gc
 import json
 import math
 from itertools import chain
@@ -52,7 +53,8 @@ def parse_object(body: bytes, limits: Limits, *, large: bool = True) -> JsonObje
             value = from_json(body, allow_inf_nan=False, cache_strings="keys")
     if unchecked_text := value is None:
         value = _parse_interruptibly(body, depth)
-    if not _is_valid(value, depth, check_text=unchecked_text) and (fault := _first_fault(value, depth, ())):
+    valid = _is_valid(value, depth) if unchecked_text else _is_shallow_and_finite(value, depth)
+    if not valid and (fault := _first_fault(value, depth, ())):
         raise fault
     if not isinstance(value, dict):
         raise invalid_field("must be a JSON object")
@@ -84,19 +86,32 @@ def _parse_interruptibly(body: bytes, depth: int) -> Any:
         raise invalid_field(f"is not valid JSON: {cause}") from None
 
 
-def _is_valid(value: object, depth: int, *, check_text: bool) -> bool:
+def _is_shallow_and_finite(value: object, depth: int) -> bool:
+    """As `_is_valid` for text that is known to be sound, without a step of Python for each value."""
+    level = [value]
+    for _ in range(depth + 1):
+        kinds = set(map(type, level))
+        if float in kinds and not all(math.isfinite(each) for each in level if type(each) is float):
+            return False
+        if dict not in kinds and list not in kinds:
+            return True
+        level = gc.get_referents(*level)  # what the lists and dicts among them hold
+    return False
+
+
+def _is_valid(value: object, depth: int) -> bool:
     """Look for deep nesting, numbers such as 1e999 and broken text, a level at a time and keeping no paths."""
     level: list[Any] = [[value]]
     for _ in range(depth + 1):
         inner = []
         for items in level:
             if type(items) is dict:
-                items = chain(items, items.values()) if check_text else items.values()
+                items = chain(items, items.values())
             for item in items:
                 kind = type(item)
                 if kind is dict or kind is list:
                     inner.append(item)
-                elif (kind is float and not math.isfinite(item)) or (check_text and kind is str and _is_broken(item)):
+                elif (kind is float and not math.isfinite(item)) or (kind is str and _is_broken(item)):
                     return False
         if not inner:
             return True

@@ -13,6 +13,7 @@ from carnet.contracts.calls import Call, Idempotency
 from carnet.contracts.config import Config
 from carnet.contracts.config.models import ANY_MODEL
 from carnet.contracts.context.internal import (
+    MOST_MESSAGES,
     CountProxyTokens,
     FindRepeatedAnswer,
     ProxiedHistory,
@@ -135,11 +136,23 @@ class Operations:
         codec, headers = asked.client.codec, asked.http.headers
         prompt, rest = codec.read_request(asked.body)
         passed = codec.provider_fields(rest)
-        fields: JsonObject = {"messages": prompt.messages, "system": prompt.system, "tools": prompt.tools}
+        # Validation would copy each message, only to find that it is an object.
+        sound = (
+            type(messages := prompt.messages) is list
+            and len(messages) <= MOST_MESSAGES
+            and {*map(type, messages)} == {dict}
+        )
+        fields: JsonObject = {
+            "messages": messages[:1] if sound else messages,
+            "system": prompt.system,
+            "tools": prompt.tools,
+        }
         fields |= session_of_call(headers, prompt)._asdict()
         fields |= {"idempotency_key": headers.get(idempotency.HEADER), "previous": codec.previous_answer(rest)}
         try:
-            history = ProxiedHistory(format=codec.format, is_large=asked.is_large, **fields)
+            history = ProxiedHistory(format=codec.format, is_large=asked.is_large, **fields).model_copy(
+                update={"messages": messages}
+            )
         except ValidationError as error:
             raise _in_clients_terms(Invalid.explaining(error), codec) from None
         profile, model = self._route(codec, rest.get("model"))

@@ -1,5 +1,6 @@
 """Reads: by stream for replay, by position for subscriptions, and the lists of streams and heads."""
 
+import functools
 from dataclasses import dataclass
 
 from carnet.contracts import registry
@@ -65,6 +66,12 @@ ORDER BY first.stream LIMIT $4
 """
 
 
+@functools.lru_cache(1024)
+def _no_events(version: int) -> StreamSlice:
+    """Most of what a call reads ahead has not changed."""
+    return StreamSlice(version=version, events=[])
+
+
 @dataclass
 class EventReader:
     database: Database
@@ -93,7 +100,8 @@ class EventReader:
             slices = []
             for version, part in zip(versions, found, strict=True):
                 part.sort(key=lambda row: row.header.version)
-                slices.append(StreamSlice(version=version, events=await decrypt_events(connection, head, key, part)))
+                events = await decrypt_events(connection, head, key, part) if part else []
+                slices.append(StreamSlice(version=version, events=events) if events else _no_events(version))
         return StreamSlices(epoch=head.epoch, slices=slices)
 
     @handler

@@ -44,7 +44,7 @@ def write_request(view: View, *more: JsonObject, tool: JsonObject | None = None)
         history, stale, record = _bound(view, around([]), history, not (altered or tool))
         lost |= stale
     request = around([each.message for each in history])
-    turn_lost = record is not None and _turn_lost_reasoning(view, history, lost)
+    turn_lost = record is not None and bool(lost or view.history.summary) and _turn_lost_reasoning(view, history, lost)
     return WrittenRequest(request, record, turn_lost, placed, lost, altered)
 
 
