@@ -31,7 +31,7 @@ lint: $(INSTALLED) ## Check style, types and the imports between services
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(INSTALLED) .tools/peers/.installed ## Run the benchmarks, or those named in ARGS
+bench: $(INSTALLED) .tools/peers/.installed .tools/litellm/.installed ## Run the benchmarks, or those named in ARGS
 	$(BIN)/python -m benchmarks $(ARGS)
 
 chaos: $(INSTALLED) ## Strike two replicas of each service with 50 faults, and check that nothing was lost
@@ -61,9 +61,11 @@ $(INSTALLED): pyproject.toml requirements.lock | $(NEEDS_UV)
 	$(BIN)/python -m compileall -q libs services
 	@touch $@
 
-.tools/peers/.installed: benchmarks/peers/requirements.txt | $(NEEDS_UV)
-	$(NEW_VENV) .tools/peers
-	$(UV) pip install --quiet --python .tools/peers --compile-bytecode --requirement $<
+.tools/peers/.installed: benchmarks/peers/requirements.txt
+.tools/litellm/.installed: benchmarks/gateways/requirements.txt
+.tools/peers/.installed .tools/litellm/.installed: | $(NEEDS_UV)
+	$(NEW_VENV) $(@D)
+	$(UV) pip install --quiet --python $(@D) --compile-bytecode --requirement $^
 	@touch $@
 
 .tools/bin/uv:

@@ -12,7 +12,7 @@ from carnet.redaction.token_formats import tokens_in
 from carnet.redaction.values import Span
 
 MASK = "[credential]"
-LONGEST_PLAIN_WORD = 20
+LONGEST_PLAIN_WORD = 15
 """A token is longer, and any other credential is told by the words around it."""
 
 
