@@ -14,9 +14,11 @@ from openai.types.chat import ChatCompletion
 
 from carnet.contracts.calls import Actor, Call, Role, new_id
 from carnet.contracts.config import Config
+from carnet.contracts.errors import Unavailable
 from carnet.contracts.policy.api.effects import ListEffects
 from carnet.contracts.policy.api.settings import ChangeSettings
 from carnet.contracts.policy.internal.effects import StartEffect
+from carnet.effects import permits
 from carnet.effects.chat_types import Chat
 from carnet.effects.egress import Egress, Outbound
 from carnet.effects.failures import EffectFailure, ModelFailure
@@ -226,3 +228,21 @@ async def test_echo_needs_no_provider_and_no_profile_is_said(provider, ask):
     echo = Config.model_validate({"models": {"profiles": {"e": {"kind": "echo"}}, "roles": {"primary": "e"}}})
     assert "marzipan" in (await ask(echo)).text
     assert (await failure_of(ask(Config()))).category == "not_configured"
+
+
+async def test_an_outcome_that_meets_an_outage_is_reported_after_it(bus, call, provider, ask, monkeypatch):
+    end, outages = PolicyRecorder.end, [Unavailable("Away.")] * 3
+
+    async def once_back(self, report):
+        if outages:
+            raise outages.pop()
+        return await end(self, report)
+
+    async def completed():
+        return [effect.status for effect in await effects(bus, call)] == ["completed"]
+
+    monkeypatch.setattr(permits, "RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(PolicyRecorder, "end", once_back)
+    provider.script(Says("Hello."))
+    assert (await failure_of(ask())).category == "unavailable"
+    await eventually(completed)

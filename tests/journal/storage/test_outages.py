@@ -1,12 +1,18 @@
 import asyncio
+from functools import partial
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
+from carnet.cli.servers.postgres import SOCKET
 from carnet.contracts.errors import Unavailable
 from carnet.journal.storage import database
+from carnet.runtime.service.service_runtime import in_background
+from chaos.system.links import Link
 from tests.support.bus import once_available
 from tests.support.journal import Tenant
+from tests.support.waiting import eventually
 
 
 async def test_a_full_disk_is_named_and_nothing_is_acknowledged(tenant, superuser, monkeypatch):
@@ -56,3 +62,25 @@ async def test_a_tenant_cannot_hold_every_connection(services, tenant, superuser
         assert await other.texts() == []
         assert not any(each.done() for each in stuck)
     assert await asyncio.gather(*stuck) == [None] * 40
+
+
+async def test_one_silent_connection_is_given_up_with_its_locks_and_a_slow_one_is_not(
+    postgres, database_url, superuser, monkeypatch, caplog
+):
+    monkeypatch.setattr(database, "BEAT_SECONDS", 0.03)
+    link = Link("journal", partial(asyncio.open_unix_connection, f"{postgres.socket_folder}/{SOCKET}"))
+    url = f"postgresql://carnet@127.0.0.1:{link.port}{urlsplit(database_url).path}?sslmode=disable"
+    async with link.running(), database.open_database(url) as opened:
+        (pooled,) = link.open
+        async with in_background(opened.watch()):
+            with pytest.raises(Unavailable):
+                async with opened.untraced("acme") as connection, connection.transaction():
+                    await connection.execute("SELECT pg_advisory_xact_lock(1), pg_sleep(0.5)")
+                    link.silence([pooled])
+                    await connection.execute("SELECT")
+            assert (
+                "is silent" in caplog.text
+                and pooled.silent_since
+                and await eventually(lambda: "client" in pooled.closed)
+            )
+            await superuser.execute("SELECT pg_advisory_lock(1)", timeout=10)

@@ -7,11 +7,12 @@ from urllib.parse import quote
 import pytest
 
 from carnet.contracts.errors import CannotStart, Invalid, Unavailable
-from carnet.runtime.bus import subjects
+from carnet.runtime.bus import accounts, subjects
 from carnet.runtime.bus.nats import chunked_transfer as exchange
-from carnet.runtime.bus.nats import connect
+from carnet.runtime.bus.nats import connect, connection
 from carnet.runtime.bus.nats.connection import _Client
 from carnet.runtime.service.dispatch import Dispatcher
+from chaos.system.links import Link
 from tests.support.bus import CALL, Collected, Echo, Echoed, echo, news, once_available
 from tests.support.servers import NatsServer
 from tests.support.waiting import eventually
@@ -215,3 +216,20 @@ async def test_a_worker_outlives_a_server_that_refused_its_password_for_a_while(
         await nats.start()
         await once_available(context.enqueue, "runs", "acme", "2")
         await eventually(lambda: ("acme", "2") in done)
+
+
+async def test_both_ends_give_up_a_silent_connection_though_its_buffers_are_full(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "PING_SECONDS", 0.1)
+    monkeypatch.setattr(accounts, "PINGS", accounts.PINGS.replace('"2s"', '"200ms"'))
+    async with NatsServer(tmp_path) as server, Link.to_port("journal", server.port).running() as link:
+        url = server.url("journal").replace(f":{server.port}", f":{link.port}")
+        async with connect("journal", url) as journal:
+            link.silence([silent := link.open[0]])
+            client = journal.store.client
+            with link.black_hole("client"):
+                while client.is_connected:
+                    if client.pending_data_size < 1 << 20:
+                        await client.publish(subjects.EVENTS, b"x" * 100_000)
+                    await asyncio.sleep(0)
+                await eventually(lambda: len(link.open) > 1 and "server" in silent.closed)
+            assert await once_available(journal.bucket("checkpoints").keys) == []

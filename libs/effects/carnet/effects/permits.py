@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 
 from carnet.contracts.base import Model
 from carnet.contracts.calls import Call
-from carnet.contracts.errors import BudgetSpent, CarnetError, RateLimited
+from carnet.contracts.errors import BudgetSpent, CarnetError, RateLimited, Unavailable
 from carnet.contracts.policy.api.effects import Obligations, Reported, Usage
 from carnet.contracts.policy.events.usage import BilledTokens
 from carnet.contracts.policy.internal.effects import EndEffect, Started, StartEffect
@@ -25,6 +25,8 @@ T = TypeVar("T")
 _SEAL = object()
 # How long a call that has already failed waits for its report. The report goes on without it.
 _REPORT_WAIT = 2.0
+# No permit outlasts an hour, after which policy ends the effect itself.
+RETRY_SECONDS, _RETRY_FOR_SECONDS = 2.0, 3600.0
 
 
 class Authority(Protocol):
@@ -215,7 +217,19 @@ class Permits:
             return await recorder.end(report)
         except CarnetError as error:  # policy marks an effect that never ends as `outcome_unknown`
             log.warning("an outcome was not recorded", extra={"effect": report.id, "code": error.code})
+            if isinstance(error, Unavailable):
+                self._run_in_background(self._report_again(recorder, report))
             return None
+
+    async def _report_again(self, recorder: EffectRecorder, report: EndEffect) -> None:
+        """Or an outage would lose the call's usage, and leave its budgets reserved. Policy takes only one report."""
+        with contextlib.suppress(CarnetError, TimeoutError):
+            async with asyncio.timeout(_RETRY_FOR_SECONDS):
+                while True:
+                    await asyncio.sleep(RETRY_SECONDS)
+                    with contextlib.suppress(Unavailable):
+                        await recorder.end(report)
+                        return
 
     def _run_in_background(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)

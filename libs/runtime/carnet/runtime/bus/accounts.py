@@ -7,6 +7,9 @@ from collections.abc import Mapping
 from carnet.contracts.topology import ASKS
 from carnet.runtime.bus import subjects
 
+# By default a server keeps a silent replica for six minutes, and all that time gives it its share of the requests.
+PINGS = 'ping_interval: "2s"\nping_max: 5\n'
+
 
 def _stream_permissions(stream: str) -> list[str]:
     return [f"$JS.API.STREAM.CREATE.{stream}", f"$JS.API.STREAM.INFO.{stream}"]
@@ -47,7 +50,7 @@ def subscribes(service: str) -> list[str]:
 
 
 def server_configuration(passwords: Mapping[str, str]) -> str:
-    """The `authorization` block of a nats-server configuration file, from each service's password."""
+    """What Carnet needs in a nats-server's configuration file, from each service's password."""
     users = [
         {
             "user": service,
@@ -56,7 +59,7 @@ def server_configuration(passwords: Mapping[str, str]) -> str:
         }
         for service in ASKS
     ]
-    return f"authorization {json.dumps({'users': users}, indent=2, ensure_ascii=False)}\n"
+    return f"{PINGS}authorization {json.dumps({'users': users}, indent=2, ensure_ascii=False)}\n"
 
 
 def configuration_from_variables() -> str:

@@ -6,12 +6,14 @@ import logging
 import math
 import time
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 from weakref import WeakValueDictionary
 
 import asyncpg
 
 from carnet.contracts.errors import CannotStart, DiskFull, Unavailable
+from carnet.journal.storage.connection import Activity
+from carnet.journal.storage.connection import Connection as Connection
 from carnet.runtime.service.service_runtime import in_background
 from carnet.runtime.telemetry import span
 
@@ -23,6 +25,9 @@ POOL_SIZE, CONNECT_SECONDS, STATEMENT_SECONDS, START_SECONDS = 10, 5, 25, 60
 TENANT_SHARE = 7
 # Silence is counted in ticks and not by the clock, so that a stall of this process is not blamed on the server.
 TICK_SECONDS, SILENT_TICKS = 0.25, 20
+# One connection is silent if it waits for the server, and the server for it, at so many heartbeats in a row.
+BEAT_SECONDS, SILENT_BEATS = 1.0, 8
+IDLE_SECONDS = 30
 # Small writes go on fitting into a full disk's pages, so one that succeeds does not show that there is room.
 DISK_FULL_SECONDS = 30.0
 
@@ -36,7 +41,20 @@ SETTINGS = {
     "plan_cache_mode": "force_generic_plan",
     # A replica that freezes while holding a tenant's head must not block the others for ever.
     "idle_in_transaction_session_timeout": "20s",
+    # Nor may connections that the network has lost use up the server's. The pool closes its idle ones sooner.
+    "idle_session_timeout": f"{2 * IDLE_SECONDS}s",
 }
+# A backup, a restore or a migration may wait for as long as it takes.
+MAINTENANCE = {"application_name": "carnet maintenance", "idle_session_timeout": "0"}
+
+# Ends the backends that were given up, and any that has waited in the middle of a statement, for which the server has
+# no time-out, for longer than its client would. Returns those that are at work, and not waiting for their client.
+_HEARTBEAT = f"""
+SELECT pid, CASE WHEN waits AND (pid = ANY ($1::int[]) OR stalled) THEN pg_terminate_backend(pid) END, waits FROM (
+    SELECT pid, coalesce(wait_event_type = 'Client', false) AS waits,
+           state = 'active' AND state_change < now() - interval '{STATEMENT_SECONDS} s' AS stalled
+    FROM pg_stat_activity WHERE application_name = 'carnet' AND usename = current_user AND datname = current_database()
+) backends"""
 
 OUTAGES = (
     OSError,
@@ -50,25 +68,9 @@ OUTAGES = (
     asyncpg.UndefinedTableError,  # while PostgreSQL's own tools restore it
 )
 
-if TYPE_CHECKING:
-    _Connection = asyncpg.Connection[asyncpg.Record]
-else:
-    _Connection = asyncpg.Connection
 
-
-class Connection(_Connection):
-    _tenant: str | None = None
-
-    async def set_tenant(self, tenant: str) -> None:
-        """Set for the session and remembered, which saves a busy tenant's reads two round trips of three."""
-        if self._tenant != tenant:
-            self._tenant = None
-            await self.execute("SELECT set_config('carnet.tenant', $1, false)", tenant)
-            self._tenant = tenant
-
-
-def _options() -> dict[str, Any]:
-    return {"connection_class": Connection, "server_settings": SETTINGS, "timeout": CONNECT_SECONDS}
+def _options(settings: dict[str, str] = SETTINGS) -> dict[str, Any]:
+    return {"connection_class": Connection, "server_settings": settings, "timeout": CONNECT_SECONDS}
 
 
 async def _keep_settings(connection: object) -> None:
@@ -79,7 +81,8 @@ class Database:
     def __init__(self, url: str, pool: "asyncpg.Pool[asyncpg.Record]") -> None:
         self._url, self._pool = url, pool
         self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
-        self._borrowed: set[Connection] = set()
+        self._borrowed: dict[Activity, Connection] = {}
+        self._given_up: list[int | None] = []
         self._silent_ticks = 0
         self._disk_full_at = -math.inf
 
@@ -103,12 +106,13 @@ class Database:
                 if self._silent_ticks >= SILENT_TICKS:
                     raise TimeoutError
                 async with self._pool.acquire(timeout=CONNECT_SECONDS) as borrowed:
-                    self._borrowed.add(connection := cast(Connection, borrowed))
+                    activity = (connection := cast(Connection, borrowed)).activity
+                    self._borrowed[activity] = connection
                     try:
                         await connection.set_tenant(tenant)
                         yield connection
                     finally:
-                        self._borrowed.remove(connection)
+                        self._borrowed.pop(activity, None)
         except asyncpg.DiskFullError:
             log.error("PostgreSQL's disk is full")
             self._disk_full_at = time.monotonic()
@@ -124,18 +128,33 @@ class Database:
                 await asyncio.sleep(TICK_SECONDS)
                 self._silent_ticks += 1
                 for stuck in list(self._borrowed) if self._silent_ticks >= SILENT_TICKS else ():
-                    with contextlib.suppress(asyncpg.InterfaceError):  # it has failed by itself
-                        stuck.terminate()
+                    self._give_up(stuck)
+
+    def _give_up(self, activity: Activity) -> None:
+        self._given_up.append(activity.backend)
+        with contextlib.suppress(asyncpg.InterfaceError):  # it has failed by itself
+            self._borrowed.pop(activity).terminate()
+
+    async def _beat(self, connection: Connection) -> None:
+        given_up = [*self._given_up]
+        working = {pid for pid, _, waits in await connection.fetch(_HEARTBEAT, given_up) if not waits}
+        self._silent_ticks, self._given_up = 0, self._given_up[len(given_up) :]
+        for activity in list(self._borrowed):
+            if activity.silent_beats is not None:
+                activity.silent_beats = 0 if activity.backend in working else activity.silent_beats + 1
+                if activity.silent_beats >= SILENT_BEATS:
+                    log.warning("a connection to PostgreSQL is silent, and is given up")
+                    self._give_up(activity)
 
     async def _heartbeat(self) -> None:
         while True:
             try:
                 async with self.dedicated(CONNECT_SECONDS) as connection:
-                    while await connection.fetchval("SELECT true"):
-                        self._silent_ticks = 0
-                        await asyncio.sleep(1)
+                    while True:
+                        await self._beat(connection)
+                        await asyncio.sleep(BEAT_SECONDS)
             except TimeoutError:
-                continue
+                await self._pool.expire_connections()  # what silenced this one may have silenced the idle ones
             except (*OUTAGES, asyncpg.PostgresError):  # a refusal is prompt as it is
                 self._silent_ticks = 0
                 await asyncio.sleep(1)
@@ -143,7 +162,8 @@ class Database:
     @contextlib.asynccontextmanager
     async def dedicated(self, patience: float | None = None) -> AsyncIterator[Connection]:
         """A connection outside the pool, as for holding an advisory lock until it closes."""
-        connection = cast(Connection, await asyncpg.connect(self._url, command_timeout=patience, **_options()))
+        options = _options(SETTINGS if patience else SETTINGS | MAINTENANCE)
+        connection = cast(Connection, await asyncpg.connect(self._url, command_timeout=patience, **options))
         try:
             yield connection
         finally:
@@ -170,14 +190,17 @@ async def _pool_once_up(url: str) -> "asyncpg.Pool[asyncpg.Record]":
     deadline = asyncio.get_running_loop().time() + START_SECONDS
     while True:
         try:
-            return await asyncpg.create_pool(
+            pool = await asyncpg.create_pool(
                 url,
-                min_size=1,
+                min_size=0,
                 max_size=POOL_SIZE,
+                max_inactive_connection_lifetime=IDLE_SECONDS,
                 reset=_keep_settings,
                 command_timeout=STATEMENT_SECONDS,
                 **_options(),
             )
+            await pool.execute("SELECT")
+            return pool
         except ValueError:
             raise CannotStart(
                 "CARNET_DATABASE_URL is not a PostgreSQL URL (postgresql://user:password@host/name)."

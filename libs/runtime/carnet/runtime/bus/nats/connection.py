@@ -14,8 +14,16 @@ from carnet.runtime.bus import subjects
 
 log = logging.getLogger(__name__)
 
+PING_SECONDS, UNANSWERED_PINGS, FLUSH_SECONDS = 2, 4, 10
+
 
 class _Client(Client):
+    async def _attempt_reconnect(self) -> None:
+        """The client would first wait for the old socket to send what it holds, which a silent one never does."""
+        if writer := getattr(self._transport, "_io_writer", None):
+            writer.transport.abort()
+        await super()._attempt_reconnect()
+
     async def flush(self, timeout: int = 10) -> None:
         """The first ping overtakes commands that are still buffered; only a second shows that the server has them."""
         await super().flush(timeout)
@@ -44,8 +52,11 @@ def options_for(service: str, url: str, ca_bundle: str | None = None) -> dict[st
         "inbox_prefix": subjects.inbox(service),
         "max_reconnect_attempts": -1,
         "reconnect_time_wait": 0.25,
-        "ping_interval": 10,
-        "max_outstanding_pings": 3,
+        "ping_interval": PING_SECONDS,
+        "max_outstanding_pings": UNANSWERED_PINGS,
+        # While a silent server takes nothing, a full queue would hold up the pings too, and a flush would never end.
+        "flusher_queue_size": 0,
+        "flush_timeout": FLUSH_SECONDS,
     }
 
 
