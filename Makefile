@@ -34,7 +34,7 @@ lint: $(INSTALLED) ## Check style, types and the imports between services
 bench: $(INSTALLED) .tools/peers/.installed .tools/litellm/.installed ## Run the benchmarks, or those named in ARGS
 	$(BIN)/python -m benchmarks $(ARGS)
 
-chaos: $(INSTALLED) ## Strike two replicas of each service with 50 faults, and check that nothing was lost
+chaos: $(INSTALLED) ## Strike two replicas of each service with 300 faults, and check that nothing was lost or leaked
 	$(BIN)/python -m chaos $(ARGS)
 
 check-bus: $(INSTALLED) ## Run the bus's tests on a current nats-server, with each form of acknowledgement

@@ -1,68 +1,141 @@
-"""One run: start the fleet and the tenants, strike, wait for each recovery, and read everything back."""
+"""One run: start the fleet and the tenants, strike in waves, wait for each recovery, and read everything back."""
 
 import asyncio
 import random
 import time
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import aiohttp
 
-from chaos.clients import Balancer, Tenant
-from chaos.faults import schedule
-from chaos.fleet import Fleet, fleet
-from chaos.history import History, TenantHistory
+from chaos.check.checker import SILENCE_SECONDS, WORK
+from chaos.check.history import TEAM, History, Owner, Silence, TenantHistory
+from chaos.check.plants import Plants
+from chaos.check.projections import compare_with_a_rebuild
+from chaos.check.read_back import read_back
+from chaos.faults import Fault, schedule
+from chaos.load.balancer import Caller
+from chaos.load.provider import Provider
+from chaos.load.tenant import Tenant
+from chaos.system.fleet import Fleet, Stores, fleet
+from chaos.system.links import ENDS
 
-TENANTS = ("amber", "birch", "coral")
-RECOVERY_SECONDS, READ_SECONDS = 90, 180
+TENANTS = ("amber", "birch")
+WAVE, GAP_SECONDS = 20, 1.0
+CLIENT_SECONDS, RECOVERY_SECONDS, READ_SECONDS = 40, 120, 600
+# A report that a gateway is trying to deliver at a recovery gets through within this time.
+REPORT_SECONDS = 15
 
 
-async def run(folder: Path, chance: random.Random, faults: int, *, plant_loss: bool = False) -> History:
-    history, stop, permits = History(), asyncio.Event(), {}
+@dataclass(frozen=True)
+class Plan:
+    seed: int
+    faults: int
+    kinds: list[str]
+    stores: Stores
+    plants: list[str]
+
+
+async def run(folder: Path, plan: Plan) -> History:
+    history, stop, chance = History(), asyncio.Event(), random.Random(plan.seed)
     async with (
-        fleet(folder) as servers,
-        aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=60)) as http,
+        Provider(history).running() as provider,
+        fleet(folder, provider.config(), plan.stores) as servers,
+        aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=CLIENT_SECONDS)) as http,
     ):
-        via, tenants = Balancer(http, servers.gateways, history), []
-        for name in TENANTS:
-            _, made = await via.insist(servers.operator_key, "POST", "/v1/tenants", {"name": name})
-            history.tenants.append(own := TenantHistory(name))
-            tenants.append(Tenant(via, made["key"], own, permits))
-        async with asyncio.TaskGroup() as working:
-            for tenant in tenants:
-                for worker in tenant.workers():
-                    working.create_task(tenant.work(worker, stop))
-            await _recovered(servers, tenants, "the start")
-            for number, (name, strike) in enumerate(schedule(servers, chance, faults), 1):
-                await asyncio.sleep(chance.uniform(0, 1))
-                await strike()
-                history.recoveries.append((name, seconds := await _recovered(servers, tenants, name)))
-                print(f"{number:3}. {name}: recovered in {seconds:.1f} s", flush=True)
-            stop.set()
-        if plant_loss:
-            await _lose_a_message(servers)
-        async with asyncio.timeout(READ_SECONDS):
-            for tenant in tenants:
-                await tenant.read_back(chance)
+        _say("The fleet is ready.")
+        gateways = {each.name: each.url for each in servers.of("gateway")}
+        tenants = await _make_tenants(Caller(http, gateways, history, servers.operator_key, Owner("", TEAM)))
+        plants, faults = (
+            Plants(plan.plants, servers, provider, tenants),
+            schedule(servers, chance, plan.faults, plan.kinds),
+        )
+        async with plants.throughout():
+            async with asyncio.timeout(None) as last_rounds, asyncio.TaskGroup() as working:
+                for tenant in tenants:
+                    for worker in tenant.workers():
+                        working.create_task(tenant.work(worker, stop))
+                await _strike_in_waves(servers, history, faults, chance)
+                await _each_kind_of_work_done(history)
+                stop.set()
+                last_rounds.reschedule(asyncio.get_running_loop().time() + RECOVERY_SECONDS)
+            _say("Reading everything back.")
+            async with asyncio.timeout(READ_SECONDS):
+                await plants.after_the_faults()
+                await asyncio.gather(*(read_back(each.caller, random.Random(plan.seed)) for each in tenants))
+                history.silences = await _silences(servers)
+                await plants.before_the_rebuild()
+                _say("Rebuilding the projections.")
+                history.projections = await compare_with_a_rebuild(servers)
     return history
 
 
-async def _recovered(servers: Fleet, tenants: list[Tenant], fault: str) -> float:
-    """Each worker must finish a round that it began after the fault."""
+def _say(line: str) -> None:
+    """With the time as the services' logs have it."""
+    print(time.strftime("%H:%M:%S", time.gmtime()), line, flush=True)
+
+
+async def _make_tenants(operator: Caller) -> list[Tenant]:
+    tenants, permits = [], {}
+    for name in TENANTS:
+        key = (await operator.insist("POST", "/v1/tenants", {"name": name})).json["key"]
+        operator.history.tenants[name] = TenantHistory(name)
+        caller = replace(operator, key=key, owner=Owner(name, TEAM))
+        await caller.insist("PUT", "/v1/budgets/project/shop", {"budget": {"tokens": 10**12, "period": "month"}})
+        tenants.append(Tenant(caller, permits))
+    return tenants
+
+
+async def _strike_in_waves(servers: Fleet, history: History, faults: list[Fault], chance: random.Random) -> None:
+    turns, calm = defaultdict[str, asyncio.Lock](asyncio.Lock), [0.0]
+
+    async def strike(number: int, fault: Fault) -> None:
+        async with turns[fault.target]:
+            _say(f"{number:3}. {fault}")
+            since = max(each for each in calm if each == 0 or each + REPORT_SECONDS < time.monotonic())
+            await fault.strike()
+            history.faults[fault.kind] += 1
+            if fault.kind in ("kill", "terminate"):
+                history.gateway_losses.append((fault.target, since, time.monotonic()))
+
+    for start in range(0, len(faults), WAVE):
+        async with asyncio.timeout(READ_SECONDS), asyncio.TaskGroup() as wave:
+            for number, fault in enumerate(faults[start : start + WAVE], start + 1):
+                await asyncio.sleep(chance.uniform(0, 2 * GAP_SECONDS))
+                wave.create_task(strike(number, fault))
+        ended = time.monotonic()
+        history.recoveries.append(seconds := await _recovered(servers, history))
+        calm.append(ended + seconds)
+        _say(f"Recovered in {seconds:.1f} s.")
+
+
+async def _recovered(servers: Fleet, history: History) -> float:
+    """Every replica must be ready, and each worker must be served a request that it sent after the faults."""
     start = time.monotonic()
-
-    def served() -> bool:
-        return all(tenant.served.get(name, 0) > start for tenant in tenants for name in tenant.workers())
-
-    while not (served() and await servers.ready()):
+    while waiting := [name for name, at in history.served.items() if name and at <= start] or await servers.unready():
         if time.monotonic() - start > RECOVERY_SECONDS:
-            raise TimeoutError(f"No recovery within {RECOVERY_SECONDS} s of {fault}.")
-        await asyncio.sleep(0.1)
+            raise TimeoutError(f"No recovery within {RECOVERY_SECONDS} s for {', '.join(waiting)}.")
+        await asyncio.sleep(0.2)
     return time.monotonic() - start
 
 
-async def _lose_a_message(servers: Fleet) -> None:
-    async with servers.postgres.superuser("carnet") as connection:
-        await connection.execute(
-            "DELETE FROM journal.events WHERE id ="
-            " (SELECT id FROM journal.events WHERE type = 'message.appended.v3' ORDER BY at DESC LIMIT 1)"
-        )
+async def _each_kind_of_work_done(history: History) -> None:
+    """A short run may not have got that far. If it never does, the checker says so."""
+    until = time.monotonic() + RECOVERY_SECONDS
+    while time.monotonic() < until and not all(t.done[work] for t in history.tenants.values() for work in WORK):  # noqa: ASYNC110
+        await asyncio.sleep(0.2)
+
+
+async def _silences(servers: Fleet) -> list[Silence]:
+    """How long each end kept each silenced connection. OpenSearch's end holds nothing, and is its own affair."""
+    found = []
+    for store, links in servers.links.items():
+        for link in links.values():
+            for connection in link.silenced:
+                since = connection.silent_since or 0
+                for end in ENDS[:1] if store == "OpenSearch" else ENDS:
+                    while end not in connection.closed and time.monotonic() - since <= SILENCE_SECONDS:  # noqa: ASYNC110
+                        await asyncio.sleep(0.2)
+                    found.append(Silence(link.name, end, connection.closed.get(end, time.monotonic()) - since))
+    return found
