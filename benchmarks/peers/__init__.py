@@ -104,7 +104,7 @@ async def fitting(langchain: Peer) -> Row:
                 theirs.append(langchain("trim", prepare.WINDOW))
                 ours += [await prepare.prepare(http, "long") for _ in range(20)]
     figures = {"LangChain, ms": statistics.median(theirs), "Carnet, ms": statistics.median(ours)}
-    return Row("Fitting 10,000 messages", figures, statistics.median(theirs) / statistics.median(ours), at_least=30)
+    return Row("Fitting 10,000 messages", figures, statistics.median(theirs) / statistics.median(ours), at_least=150)
 
 
 async def rows() -> AsyncIterator[Row]:

@@ -28,6 +28,8 @@ def test_a_body_reads_the_same_at_any_size(padding):
         (b'{"a": {"\xff": 1}}', "a.\\udcff: is not valid Unicode"),
         (b'{"a": NaN}', "a: is NaN or infinite"),
         (b'{"a": 1e999}', "a: is NaN or infinite"),
+        (b'{"a": [1, {"b": [-1e999]}]}', "a[1].b[0]: is NaN or infinite"),
+        (b'{"a": {"b": {"c": {"d": {"e": "f"}}}}}', "a.b.c.d: is nested more than 4"),
         (b'{"a": [[[[]]]]}', "a[0][0][0]: is nested more than 4"),
         (b'{"a": ' + b"[" * 50_000, "body: is nested more than 4"),
         (b'{"a": ' + b"1" * 5_000 + b"}", "body: is not valid JSON: number out of range"),

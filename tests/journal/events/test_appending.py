@@ -155,3 +155,23 @@ async def test_a_replica_does_not_decide_on_what_another_has_written_past(servic
     with pytest.raises(VersionConflict):
         await tenant.say("stale", expected=6)
     assert len(await tenant.texts()) == 7 and (await tenant.verify()).ok
+
+
+async def test_a_replica_checks_what_it_assumes_of_a_stream_that_it_has_not_written(services, tenant):
+    for stream in "abcd":
+        await tenant.say("one", "two", stream=stream)
+    await services.stop("journal")
+    await services.start("journal")
+    await tenant.say("The head is known from here on.")
+    await tenant.say("three", stream="a")
+    for stream, wrong in (("b", 0), ("c", 5), ("new", 2)):
+        with pytest.raises(VersionConflict):
+            await tenant.say("stale", stream=stream, expected=wrong)
+    await tenant.say("three", stream="d", expected=2)
+    assert [[each.version for each in await tenant.events(name)] for name in "abcd"] == [
+        [1, 2, 3],
+        [1, 2],
+        [1, 2],
+        [1, 2, 3],
+    ]
+    assert (await tenant.verify()).ok

@@ -1,5 +1,6 @@
 import asyncio
 
+from carnet.journal.events import relay
 from tests.support.journal import Tenant
 from tests.support.stack import stack
 from tests.support.waiting import eventually
@@ -43,3 +44,16 @@ async def test_another_replica_takes_over_the_relay(database_url):
             await Tenant(second, tenant.id).say("b")
             await eventually(lambda: 2 in heard.positions(tenant))
     assert set(heard.positions(tenant)) == {1, 2}
+
+
+async def test_past_a_burst_envelopes_share_notifications_and_all_arrive(database_url, monkeypatch):
+    monkeypatch.setattr(relay, "BURST", 0)
+    monkeypatch.setattr(relay, "GATHER_SECONDS", 0)
+    heard = Heard()
+    async with stack(["journal"], database_url=database_url) as services:
+        tenant = Tenant(services)
+        async with tenant.bus.subscribe(heard):
+            for _ in range(100):
+                await tenant.say("a")
+            await eventually(lambda: len(heard.positions(tenant)) >= 100)
+    assert heard.positions(tenant) == list(range(1, 101)) and len(heard) < 50
