@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 
 from carnet.contracts.calls import Call, Role
 from carnet.contracts.config.limits import MIB, Limits
@@ -33,6 +33,7 @@ T = TypeVar("T")
 Decide = Callable[[DecisionContext], Sequence[Event | Write]]
 
 ATTEMPTS, PAGE = 20, 250
+LATELY_SECONDS = 10
 CACHE_BYTES, ROW_BYTES = 32 * MIB, 4096
 
 
@@ -51,6 +52,11 @@ class MemoryRepository:
         self._loader = MemoryLoader(journal, self.read_model, self.owners)
         self._cache: LRUCache[tuple[str, str], MemorySet] = LRUCache(CACHE_BYTES, getsizeof=_weight)
         self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+        self._changed: TTLCache[str, bool] = TTLCache(10_000, LATELY_SECONDS)
+
+    def changed_lately(self, tenant: str) -> bool:
+        """Through this replica. Only a hint of what is worth reading ahead."""
+        return tenant in self._changed
 
     async def query(self, call: Call, home: str, rule: Callable[[MemorySet], T]) -> T:
         memories = MemorySet(scope_of(call.tenant, home))
@@ -140,6 +146,7 @@ class MemoryRepository:
             else:
                 raise Unavailable("Too many writers are changing this at once. Try again shortly.")
         if events:
+            self._changed[call.tenant] = True
             await self.read_model.catch_up(call.unkeyed())
         return events
 

@@ -58,12 +58,14 @@ class CandidateReader:
         places = self._wanted([*hits, *(each.place for tail in tails.values() for each in tail.writes)])
         memories = _memories_among(places)
         finds = [by_version(stream.project, version) for stream, version in memories]
-        finds += (changed_after(home, each.after, each.limit) for each in asked.values() for home in self.projects)
+        # A memory that another replica has just written costs a round trip more, and most searches four queries fewer.
+        if finds or self.memory_reader.repository.changed_lately(tenant):
+            finds += (changed_after(home, each.after, each.limit) for each in asked.values() for home in self.projects)
         spans = self.texts.missing({*places, *neighbours(places)} - memories)
         request = BatchedRead(
             events=[self.texts.erasure_check, *asked.values()],
             streams=ReadStreams(spans=[*self.checks, *spans]),
-            projections=[model.request(*finds)],
+            projections=[model.request(*finds)] if finds else [],
         )
         replies = await self.memory_reader.repository.journal.bus.ask(self.call, request)
         assert replies.streams
@@ -79,9 +81,10 @@ class CandidateReader:
                 tails[name] = self.tails[tenant, name] = tails[name].extended(writes, batch.through)
                 if batch.through >= batch.head:
                     self.texts.skip(neighbours(self._wanted(each.place for each in writes)))
-        rows = await model.read(self.call, *finds, first=replies.projections[0])
-        states = {(memories_stream(each.home), each.worded): each for find in finds for each in rows[find].items}
-        await self._read_memories({*memories, *states}, states)
+        if finds:
+            rows = await model.read(self.call, *finds, first=replies.projections[0])
+            states = {(memories_stream(each.home), each.worded): each for find in finds for each in rows[find].items}
+            await self._read_memories({*memories, *states}, states)
         return Checkpoint(erasures.epoch, erasures.head), tails
 
     async def keep(self, events: Iterable[StoredEvent]) -> list[TextWrite]:
@@ -107,11 +110,13 @@ class CandidateReader:
 
     async def read(self, places: Iterable[Place]) -> dict[Place, CachedText]:
         """Those that exist and hold. It costs a round trip only for what `read_ahead` could not foresee."""
-        places = self._wanted(places)
+        known, others = self.texts.known(places)
+        if not (places := self._wanted(others)):
+            return known
         memories = _memories_among(places)
         await self._read_memories(memories - self._memory_texts.keys())
         found = await self.texts.read([place for place in places if place not in memories])
-        return {place: text for place in places if (text := found.get(place) or self._memory_texts.get(place))}
+        return known | {at: text for at in places if (text := found.get(at) or self._memory_texts.get(at))}
 
     def _wanted(self, places: Iterable[Place]) -> list[Place]:
         distinct = dict.fromkeys(places)

@@ -30,7 +30,8 @@ MATCH_SECONDS = 20.0
 JUST_WRITTEN = timedelta(seconds=5)
 FEW_WRITES = 256
 """So many writes, all just written, are embedded for the search. With more, the vectors are said to be behind."""
-_AT_ONCE = 8
+_AT_ONCE = 128
+_OPENING = (0,)
 
 T = TypeVar("T")
 
@@ -76,7 +77,8 @@ class CandidateSearch:
             tail = (tails.get("vectors") or tails.get("words", NO_TAIL)).since(vectors.epoch, vectors.position)
             if not (tail.through >= head.position and await self._match_meaning(tail)):
                 candidates.degraded.append(_VECTORS_BEHIND)
-        await self._match_words(texts := await self._with_output(unindexed))
+        if texts := await self._with_output(unindexed) if unindexed else []:
+            await self._match_words(texts)
         if candidates.standing_depth:
             said = [text for _, text in texts if text.document.role == "user" and not text.is_long]
             newest = heapq.nlargest(FEW_WRITES, said, key=lambda text: text.document.position)
@@ -145,19 +147,25 @@ class CandidateSearch:
         parts, found = defaultdict[Place, set[int]](set), list[PassageFeatures]()
         for stream, version, part in self.candidates.by_words | self.candidates.cosines.keys():
             parts[stream, version].add(part)
-        for place in neighbours([*parts]):
-            parts.setdefault(place, {0})
-        texts = await self._with_output(parts)
-        wanted, query = [(text, part) for place, text in texts for part in parts[place]], self.candidates.query
-        async for some in in_slices(_batched(wanted)):
-            for text, part in some:
-                if passage := await text.passage(part):
-                    found.append(passage.analyzed(query))
+        texts = await self._with_output({*parts, *neighbours(parts)})
+        new, query = list[tuple[CachedText, int]](), self.candidates.query
+        for place, text in texts:
+            for part in parts.get(place, _OPENING):
+                if (passage := text.features.get(part)) and passage.traits:
+                    found.append(passage)
+                else:
+                    new.append((text, part))
+        async for text, part in in_slices(new):
+            if passage := await text.passage(part):
+                passage.analyze()
+                found.append(passage)
+        async for passage in in_slices(found if query.answer_type or query.seeks_advice else ()):
+            passage.analyze_for(query)
         return found
 
 
 def _batched(items: list[T]) -> Iterator[list[T]]:
-    """Most are cached, and cost less than a look at the clock would."""
+    """Each costs less than a look at the clock would."""
     return (items[start : start + _AT_ONCE] for start in range(0, len(items), _AT_ONCE))
 
 

@@ -158,9 +158,9 @@ class Finder:
             reader = CandidateReader(call, texts, self.memories, self._tails, projects, checks, request.as_of)
             search = CandidateSearch(candidates, indexes, reader, self.owners, sees_meaning, own)
             passages = await search.run()
-            call, files = reader.call, _files_of(passages)
+            call, files = reader.call, _files_of(passages if "file" in request.kinds else ())
             withheld, foreign = await self._withheld(call, access, files), await others.among(call, files)
-            crowded = sum(each.document.key[:2] in foreign for each in passages) > candidates.depth // 4
+            crowded = foreign and sum(each.document.key[:2] in foreign for each in passages) > candidates.depth // 4
             if not (withheld or crowded) or attempt == 2:
                 break
             if attempt == 1 and withheld:

@@ -42,10 +42,9 @@ class IndexClient:
         """An answer for each of the filters, and one for a time that the query names, which others could crowd out."""
         began, span = time.monotonic(), span_of(candidates.query.periods)
         dated = [part for each in candidates.filters if span and (part := within(each, span))]
-        answers = await asyncio.gather(
-            *(self._ask(candidates, each) for each in candidates.filters),
-            *(self._ask_dated(candidates, each) for each in dated),
-        )
+        asking = [self._ask(candidates, each) for each in candidates.filters]
+        asking += (self._ask_dated(candidates, each) for each in dated)
+        answers = [await asking[0]] if len(asking) == 1 else await asyncio.gather(*asking)
         self.seconds_left = max(LEAST_SECONDS, self.seconds_left - (time.monotonic() - began))
         return answers
 

@@ -31,17 +31,18 @@ class CachedText:
         self.size += _VECTOR_BYTES
         self._cut: Cut | None = None if mask else [*passages(text)]
         self._task: asyncio.Task[Cut] | None = None
-        self._features: dict[int, PassageFeatures] = {}
+        self.features: dict[int, PassageFeatures] = {}
+        """What `passage` has kept."""
         self._terms: dict[int, str] = {}
         self.output: CachedText | None = None
         """The tools' results that the same message holds."""
 
     async def passage(self, part: int) -> PassageFeatures | None:
         place = part - self.document.key.part
-        if (features := self._features.get(part)) is None and 0 <= place < len(cut := await self._passages()):
+        if (features := self.features.get(part)) is None and 0 <= place < len(cut := await self._passages()):
             features = PassageFeatures(self.document.part(part, cut[place]))
             if not self.is_long:
-                self._features[part] = features
+                self.features[part] = features
         return features
 
     async def documents(self) -> AsyncIterator[Document]:

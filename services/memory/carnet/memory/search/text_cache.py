@@ -144,6 +144,16 @@ class TextReader:
             spans.append(StreamRange(stream=stream, after=versions[0] - 1, through=versions[-1]))
         return spans[:SPANS_AT_ONCE]
 
+    def known(self, places: Iterable[Place]) -> tuple[dict[Place, CachedText], list[Place]]:
+        """The texts that this request has read, and the places of which it knows nothing."""
+        read, texts, others = self._read, dict[Place, CachedText](), list[Place]()
+        for place in places:
+            if text := read.get(place):
+                texts[place] = text
+            elif place not in read and place not in self._skipped:
+                others.append(place)
+        return texts, others
+
     async def read(self, places: Collection[Place]) -> dict[Place, CachedText]:
         while spans := self.missing(places):
             await self.keep_slices(spans, (await self._cache.bus.ask(self._call, ReadStreams(spans=spans))).slices)

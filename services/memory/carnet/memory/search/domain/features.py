@@ -2,16 +2,16 @@
 
 import itertools
 import re
+import struct
 import zlib
 from collections import Counter
 from collections.abc import Hashable
 from functools import cached_property
-from typing import NamedTuple, Self
-
-import numpy as np
+from typing import NamedTuple
 
 from carnet.memory.search.domain import dates
 from carnet.memory.search.domain.query import Query
+from carnet.memory.search.domain.term_table import packed_terms
 from carnet.memory.search.domain.wording import Wording, wording_of
 from carnet.retrieval import analyzer
 from carnet.retrieval.documents import Document
@@ -41,27 +41,42 @@ class Traits(NamedTuple):
     by_assistant: float
     asks: float
     only_asks: float
+    has_speaker: float
+    thread: float
+    key_terms: float
+    """Like `thread`, a hash."""
+    terms: float
+    """How many distinct ones."""
+
+
+_PACKED_TRAITS = struct.Struct(f"{len(Traits._fields)}d")
 
 
 class PassageFeatures:
-    """Each is worked out when it is first needed."""
+    """`analyze` works out what every candidate needs. The rest is worked out when it is first needed."""
+
+    __slots__ = ("__dict__", "document", "terms", "traits", "vector")
 
     def __init__(self, document: Document) -> None:
         self.document = document
-        key, kind = document.key, document.kind
-        self.thread: Hashable = key.stream if kind == "message" else key if kind == "file" else key[:2]
-        """A session's messages are one thread, and anything else is a thread of its own."""
+        self.traits = self.terms = self.vector = b""
+        """Packed, since joining bytes is the quickest way to a matrix. Empty until `analyze`."""
 
-    def analyzed(self, query: Query) -> Self:
-        """With the slow ones worked out, so that ranking hundreds of passages takes one short step."""
-        _ = (
-            self.traits,
-            self.vector,
-            self.key_terms,
-            query.answer_type and self.has_answer(query),
-            query.seeks_advice and self.wish,
-        )
-        return self
+    @property
+    def thread(self) -> Hashable:
+        """A session's messages are one thread, and anything else is a thread of its own."""
+        key, kind = self.document.key, self.document.kind
+        return key.stream if kind == "message" else key if kind == "file" else key[:2]
+
+    def analyze(self) -> None:
+        if not self.traits:
+            counts = _counted(text := self.document.text)
+            self.terms, self.vector = packed_terms(counts), word_vectors().direction(text).tobytes()
+            self.traits = _PACKED_TRAITS.pack(*self._traits(counts))
+
+    def analyze_for(self, query: Query) -> None:
+        """The slow ones that only some queries need, so that ranking hundreds of passages takes one short step."""
+        _ = query.answer_type and self.has_answer(query), query.seeks_advice and self.wish
 
     def has_answer(self, query: Query) -> bool:
         """Whether it holds the type of thing that the query asks for."""
@@ -71,13 +86,7 @@ class PassageFeatures:
 
     @cached_property
     def counts(self) -> dict[str, float]:
-        """The "net" in ".NET" counts half."""
-        counts = dict[str, float](Counter(analyzer.terms(self.document.text)))
-        for term in itertools.filterfalse(str.isalnum, counts):
-            for bare in analyzer.terms(term)[1:] if term.strip(analyzer.NAME_SYMBOLS) != term else ():
-                if bare in counts:
-                    counts[bare] = max(counts[bare] - counts[term] / 2, 0.5)
-        return counts
+        return _counted(self.document.text)
 
     @cached_property
     def key_terms(self) -> frozenset[str]:
@@ -92,17 +101,15 @@ class PassageFeatures:
     def wording(self) -> Wording:
         return wording_of(self.document.text)
 
-    @cached_property
+    @property
     def only_asks(self) -> bool:
         """A long sentence that ends in a question tells something on its way there."""
         text = self.document.passage.text
-        return len(text) <= _BARE_QUESTION and bool(_ONLY_ASKS.fullmatch(text))
+        return len(text) <= _BARE_QUESTION and text.endswith(("?", "？")) and bool(_ONLY_ASKS.fullmatch(text))
 
-    @cached_property
-    def traits(self) -> bytes:
-        """`Traits`, packed, since joining bytes is the quickest way to a matrix."""
-        document, counts, text = self.document, self.counts, self.document.passage.text
-        traits = Traits(
+    def _traits(self, counts: dict[str, float]) -> Traits:
+        document, text = self.document, self.document.passage.text
+        return Traits(
             is_message=document.kind == "message",
             version=document.key.version,
             part=document.key.part,
@@ -114,12 +121,11 @@ class PassageFeatures:
             by_assistant=document.role == "assistant",
             asks="?" in text or "？" in text,
             only_asks=self.only_asks,
+            has_speaker=bool(document.speaker),
+            thread=hash(self.thread),
+            key_terms=hash(frozenset(counts).difference(analyzer.COMMON)),
+            terms=len(counts),
         )
-        return np.array(traits, np.float64).tobytes()
-
-    @cached_property
-    def vector(self) -> bytes:
-        return word_vectors().direction(self.document.text).tobytes()
 
     @cached_property
     def wish(self) -> StandingKind | None:
@@ -138,3 +144,13 @@ class PassageFeatures:
     @cached_property
     def _has_name(self) -> bool:
         return bool(_NAME.search(self.document.passage.text))
+
+
+def _counted(text: str) -> dict[str, float]:
+    """The "net" in ".NET" counts half."""
+    counts = dict[str, float](Counter(analyzer.terms(text)))
+    for term in itertools.filterfalse(str.isalnum, counts):
+        for bare in analyzer.terms(term)[1:] if term.strip(analyzer.NAME_SYMBOLS) != term else ():
+            if bare in counts:
+                counts[bare] = max(counts[bare] - counts[term] / 2, 0.5)
+    return counts

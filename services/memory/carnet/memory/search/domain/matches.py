@@ -2,7 +2,8 @@
 
 import functools
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from carnet.contracts.memory_index.internal import PassageKey
 from carnet.memory.search.domain.features import PassageFeatures, Traits
 from carnet.memory.search.domain.query import Query
+from carnet.memory.search.domain.term_table import Rows, TermTable
 from carnet.retrieval import analyzer
 
 Column = NDArray[np.float64]
@@ -41,11 +43,15 @@ class Matches:
     """Columns with a row for each message or memory, by its best passage, and for each passage of a file."""
 
     def __init__(self, query: Query, passages: Sequence[PassageFeatures], statistics: IndexStatistics) -> None:
+        for each in passages:
+            if not each.traits:
+                each.analyze()
         traits = np.frombuffer(b"".join([each.traits for each in passages])).reshape(-1, len(Traits._fields))
         every = dict(zip(Traits._fields, traits.T, strict=True))
-        threads, speakers = _threads(passages)
-        weights = _term_weights(query, statistics, speakers)[threads]
-        counts = _counts(query, passages) * (weights > 0)
+        self._terms = TermTable([each.terms for each in passages], every["terms"].astype(np.intp))
+        threads, speakers = _threads(passages, every)
+        weights = _term_weights(query, statistics, speakers, threads)
+        counts = self._terms.counts(query.terms) * (weights > 0)
         damping = _K1 * (1 - _B + _B * every["length"] / (every["length"].mean() or 1.0))
         words = (weights * counts / (counts + damping[:, None])).sum(axis=1)
         words /= words.max() or 1.0
@@ -56,16 +62,16 @@ class Matches:
         addresses = threads * _THREAD + every["version"].astype(np.int64)
         order = np.lexsort((every["part"], -own, addresses))
         self._addresses, firsts = np.unique(addresses[order], return_index=True)
-        rows = order[firsts]
+        rows = self._rows = order[firsts]
         self.passages: list[PassageFeatures] = [passages[row] for row in rows.tolist()]
-        self.traits = {name: column[rows] for name, column in every.items()}
+        self.traits = dict(zip(Traits._fields, traits[rows].T, strict=True))
         self.threads, self.cosines = threads[rows], cosines[rows]
         self.words, self.meaning, self.own = words[rows], meaning[rows], own[rows]
         self.by_meaning = self.cosines >= LEAST_COSINE
         self.is_match = np.maximum(self.words > 0, self.by_meaning).astype(np.float64)
         self.held = np.sign(counts[rows])
         """For each of the query's terms, 1 if the row holds it."""
-        names = frozenset[str]().union(*map(name_terms, set[str]().union(*speakers)))
+        names = frozenset[str]().union(*map(name_terms, set[str]().union(*speakers.values())))
         self.names = [term for term in query.terms if term in names]
         """The query's terms that name a speaker."""
         self._shares = (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-9))[rows]
@@ -79,10 +85,19 @@ class Matches:
     def beside(self, column: Column, offset: int) -> Column:
         """For each row, the value of the message so many places on, or 0 if that is no candidate."""
         if offset not in self._beside:
-            rows = np.minimum(np.searchsorted(self._addresses, self._addresses + offset), len(self._addresses) - 1)
-            self._beside[offset] = rows, self._addresses[rows] == self._addresses + offset
+            rows = self._addresses.searchsorted(wanted := self._addresses + offset)
+            self._beside[offset] = rows, self._addresses.take(rows, mode="clip") == wanted
         rows, present = self._beside[offset]
-        return (column[rows].T * present).T
+        values: Column = column.take(rows, axis=0, mode="clip") * (present if column.ndim == 1 else present[:, None])
+        return values
+
+    def shared_with_previous(self) -> Rows:
+        """How many of each row's key terms the row before it has."""
+        return self._terms.shared_with_previous(self._rows)
+
+    def new_terms(self, rows: Rows) -> Rows:
+        """For each of these rows, how many of its key terms none before it has."""
+        return self._terms.new(self._rows[rows])
 
     def best_in_thread(self, column: Column) -> Column:
         best = np.zeros(self.threads[-1] + 1)
@@ -95,32 +110,23 @@ def name_terms(speaker: str) -> frozenset[str]:
     return frozenset(analyzer.key_terms(speaker))
 
 
-def _threads(passages: Sequence[PassageFeatures]) -> tuple[NDArray[np.int64], list[set[str]]]:
-    """Each passage's thread, and who speaks in each thread."""
-    numbers = dict[Hashable, int]()
-    threads = [numbers.setdefault(each.thread, len(numbers)) for each in passages]
-    speakers = [set[str]() for _ in numbers]
-    for thread, name in {(each.thread, each.document.speaker) for each in passages if each.document.speaker}:
-        speakers[numbers[thread]].add(name)
-    return np.array(threads), speakers
+def _threads(passages: Sequence[PassageFeatures], traits: Mapping[str, Column]) -> tuple[Rows, dict[int, set[str]]]:
+    """Each passage's thread, and who speaks in each thread that has names."""
+    threads, speakers = np.unique(traits["thread"], return_inverse=True)[1], defaultdict[int, set[str]](set)
+    named = traits["has_speaker"].nonzero()[0]
+    for row, thread in zip(named.tolist(), threads[named].tolist(), strict=True):
+        speakers[thread].add(passages[row].document.speaker)
+    return threads, speakers
 
 
-def _term_weights(query: Query, statistics: IndexStatistics, speakers: Sequence[set[str]]) -> Column:
-    """By thread. Where the person that a query names is speaking, their name is mostly the other's greeting."""
-    weights = np.tile(np.multiply([*map(statistics.rarity, query.terms)], query.weights), (len(speakers), 1))
-    for thread, names in enumerate(speakers):
-        if names and not all(named := [any(term in name_terms(name) for name in names) for term in query.terms]):
+def _term_weights(query: Query, statistics: IndexStatistics, speakers: Mapping[int, set[str]], threads: Rows) -> Column:
+    """By passage. Where the person that a query names is speaking, their name is mostly the other's greeting."""
+    weights = np.empty((threads.max() + 1, len(query.terms)))
+    weights[:] = [statistics.rarity(term) * weight for term, weight in zip(query.terms, query.weights, strict=True)]
+    for thread, names in speakers.items():
+        if not all(named := [any(term in name_terms(name) for name in names) for term in query.terms]):
             weights[thread, named] = 0.0
-    return weights
-
-
-def _counts(query: Query, passages: Sequence[PassageFeatures]) -> Column:
-    columns, counts = {term: at for at, term in enumerate(query.terms)}, np.zeros((len(passages), len(query.terms)))
-    asked = columns.keys()
-    for row, passage in enumerate(passages):
-        for term in asked & passage.counts.keys():
-            counts[row, columns[term]] = passage.counts[term]
-    return counts
+    return weights[threads]
 
 
 def _scaled(cosines: Column, last: float) -> Column:

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import operator
 from collections.abc import Mapping
 
 import numpy as np
@@ -120,9 +119,7 @@ def _speaker(query: Query, matches: Matches) -> Column:
 
 def _echo(matches: Matches) -> Column:
     """A reply that takes up another's words is a reaction to their news, and not the news."""
-    terms = [each.key_terms for each in matches.passages]
-    shared = np.array([0, *map(len, map(operator.and_, terms, terms[1:]))])
-    voice = matches.traits["voice"]
+    shared, voice = matches.shared_with_previous(), matches.traits["voice"]
     before = matches.beside(voice, -1)
     echo: Column = np.minimum(shared / _ECHOED_WORDS, (before > 0) & (before != voice))
     return echo
@@ -130,15 +127,11 @@ def _echo(matches: Matches) -> Column:
 
 def _new_words(matches: Matches) -> Column:
     """Words that no earlier candidate has: a thing is told once, and then referred to. A repeat counts as its first."""
-    counts, is_message = np.full(len(matches.own), _MANY_WORDS), matches.traits["is_message"]
-    seen, known = set[str](), dict[frozenset[str], int]()
-    for row in np.lexsort((matches.traits["version"], matches.traits["time"])).tolist():
-        if is_message[row]:
-            if (terms := matches.passages[row].key_terms) not in known:
-                before = len(seen)
-                seen |= terms
-                known[terms] = len(seen) - before
-            counts[row] = known[terms]
+    counts, traits = np.full(len(matches.own), _MANY_WORDS), matches.traits
+    rows = np.lexsort((traits["position"], traits["version"], traits["time"]))
+    rows = rows[traits["is_message"][rows] > 0]
+    _, firsts, repeats = np.unique(traits["key_terms"][rows], return_index=True, return_inverse=True)
+    counts[rows] = matches.new_terms(rows)[firsts][repeats]
     scaled: Column = np.log1p(np.minimum(counts, _MANY_WORDS))
     return scaled
 
