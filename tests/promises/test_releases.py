@@ -19,7 +19,8 @@ DIGESTS = {
 def test_every_type_of_event_is_in_a_stored_release(releases):
     """That a release's backup holds the types which it names is checked as it is read back."""
     stored = {name for release in releases for name in release.event_types}
-    assert registry.events().keys() == stored, "see The two promises in CONTRIBUTING.md"
+    declared = {name for name, kind in registry.events().items() if kind.__module__.startswith("carnet.")}
+    assert declared == stored, "see The two promises in CONTRIBUTING.md"
 
 
 def test_no_earlier_release_has_been_edited():

@@ -1,5 +1,6 @@
 """What a release stored opens, whole, in this one."""
 
+import gzip
 import io
 import json
 import re
@@ -22,6 +23,7 @@ from tests.support.servers import CARNET, clean_environment
 from tests.support.stack import stack
 
 RUNS = f"{P}/research"
+KINDS = ["fact", "note", "message", "file"]
 LOCAL_PATH = re.compile(r"/(tmp|root|home|work|Users)/")
 # Keys, and with them their approvals' and effects' names, stay behind in an export.
 NOT_EXPORTED = ("/v1/keys", "/v1/approvals", f"{P}/effects")
@@ -100,8 +102,8 @@ async def check_work_goes_on(release, http, provider):
     if release.searches:
         (await http.post("/v1/index/sync")).raise_for_status()
     for query, words in release.searches.items():
-        hits = (await http.post(f"{P}/search", json={"query": query})).json()["items"]
-        assert any(words in hit["text"] for hit in hits), query
+        found = (await http.post(f"{P}/search", json={"query": query, "kinds": KINDS})).json()
+        assert any(words in hit["text"] for hit in found["items"]), found
     for call in release.continuations:
         provider.script()
         reply = await http.post(call["path"], json=call["body"], headers=bearer(release.keys["agent"]))
@@ -135,11 +137,12 @@ def test_its_export_imports(release, server, tmp_path):
     (file,) = release.folder.glob("export.*")
     (identity := tmp_path / "identity").write_text(release.identity or "")
     http = imported(server, file, *(["--identity", identity] if release.identity else []))
+    exporter = release.person or json.loads(gzip.decompress(file.read_bytes()).splitlines()[0]).get("person")
     for path, reply in release.replies.items():
         if "/sessions/" in path or "/memories" in path or (release.person and not path.startswith(NOT_EXPORTED)):
             found = http.get(path).text
-            if release.person:  # what was the exporter's is the importer's
-                found = found.replace(http.get("/v1/me").json()["person"], release.person)
+            if exporter:  # what was the exporter's is the importer's
+                found = found.replace(http.get("/v1/me").json()["person"], exporter)
             assert holds(json.loads(found), reply) == reply, path
     for role, seen in runs_by_role(release):
         key = new_key(http.post("/v1/keys", json={"name": f"new-{role}", "role": role}))

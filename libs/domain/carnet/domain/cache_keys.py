@@ -2,12 +2,13 @@
 
 import hashlib
 import marshal
+from typing import Any
 
 
-def exact_form(value: object) -> bytes:
+def exact_form(value: Any) -> bytes:
     """Equal only for values that are written alike, with their keys in one order. Never store it."""
     return marshal.dumps(value, 2)  # later versions also write which parts are one object
 
 
-def cache_key(value: object) -> bytes:
+def cache_key(value: Any) -> bytes:
     return hashlib.sha256(exact_form(value)).digest()

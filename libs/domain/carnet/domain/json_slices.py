@@ -17,9 +17,9 @@ VALUE_COST = 32
 Dump = Callable[[Any], bytes]
 
 
-def is_large(value: object, most: int = SLICE_COST) -> bool:
+def is_large(value: object, most: int = 0) -> bool:
     """Whether it costs more than this, by default one slice. It looks at no more than that much."""
-    cost, level = 0, [value]
+    cost, level, most = 0, [value], most or SLICE_COST
     while level:
         inner: list[object] = []
         for item in level:

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 
 from carnet.contracts.calls import Actor
+from carnet.contracts.context.events.requests import RequestRecorded
 from carnet.contracts.context.events.sessions import SessionOpenedV1
 from carnet.contracts.journal.api.export import ExportedEvent
 from carnet.contracts.journal.events import AuthorExported, author_stream
@@ -49,8 +50,12 @@ class AuthorReassignment:
                 starter = run.actor.model_copy(update={"person": self.importer.person})
                 return event.model_copy(update={"payload": run.model_copy(update={"actor": starter}).model_dump_json()})
         if self.exporter and event.payload and self.exporter in event.payload:
-            fields = json.loads(event.payload)
-            if fields.get("person") == self.exporter:
-                payload = json.dumps(fields | {"person": self.importer.person}, ensure_ascii=False)
-                return event.model_copy(update={"payload": payload})
+            match fields := json.loads(event.payload):
+                case {"person": self.exporter}:
+                    fields["person"] = self.importer.person
+                case {"guidance": [self.exporter, *versions]} if event.type == RequestRecorded.type:
+                    fields["guidance"] = [self.importer.person, *versions]
+                case _:
+                    return event
+            return event.model_copy(update={"payload": json.dumps(fields, ensure_ascii=False)})
         return event
