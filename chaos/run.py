@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import signal
 import time
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -115,6 +116,9 @@ async def _recovered(servers: Fleet, history: History) -> float:
     start = time.monotonic()
     while waiting := [name for name, at in history.served.items() if name and at <= start] or await servers.unready():
         if time.monotonic() - start > RECOVERY_SECONDS:
+            for stuck in (each.child.process for each in servers.replicas if each.name in waiting):
+                stuck.send_signal(signal.SIGABRT)  # which writes its stack to its log
+                stuck.wait()
             raise TimeoutError(f"No recovery within {RECOVERY_SECONDS} s for {', '.join(waiting)}.")
         await asyncio.sleep(0.2)
     return time.monotonic() - start

@@ -146,7 +146,7 @@ def _replica(made: Fleet, service: str, name: str, config: dict[str, Any], clock
     if "OpenSearch" in address:
         config = config | {"memory": {"lexical": {"kind": "opensearch", "baseUrl": f"http://{address['OpenSearch']}"}}}
     (file := made.folder / f"{name}.yaml").write_text(json.dumps(hashing(config)))
-    environment = deployment.as_environment(clean_environment()) | clock.environment
+    environment = deployment.as_environment(clean_environment(PYTHONFAULTHANDLER="1")) | clock.environment
     command = [CARNET, "service", service, "--config", str(file)]
     child = ChildProcess(
         name, command, made.folder / f"{name}.log", environment=environment, stop_signal=signal.SIGKILL

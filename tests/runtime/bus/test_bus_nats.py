@@ -10,7 +10,7 @@ from carnet.contracts.errors import CannotStart, Invalid, Unavailable
 from carnet.runtime.bus import accounts, subjects
 from carnet.runtime.bus.nats import chunked_transfer as exchange
 from carnet.runtime.bus.nats import connect, connection
-from carnet.runtime.bus.nats.connection import _Client
+from carnet.runtime.bus.nats.connection import ReconnectingClient
 from carnet.runtime.service.dispatch import Dispatcher
 from chaos.system.links import Link
 from tests.support.bus import CALL, Collected, Echo, Echoed, echo, news, once_available
@@ -32,7 +32,7 @@ async def context(nats):
 
 @contextlib.asynccontextmanager
 async def plain_client(nats, service):
-    client, refusals = _Client(), Collected()
+    client, refusals = ReconnectingClient(), Collected()
     await client.connect(nats.url(service), error_cb=refusals.__call__, inbox_prefix=subjects.inbox(service))
     try:
         yield client, refusals
@@ -233,3 +233,17 @@ async def test_both_ends_give_up_a_silent_connection_though_its_buffers_are_full
                     await asyncio.sleep(0)
                 await eventually(lambda: len(link.open) > 1 and "server" in silent.closed)
             assert await once_available(journal.bucket("checkpoints").keys) == []
+
+
+async def test_a_worker_reconnects_after_the_server_ends_its_connections_with_an_error(nats):
+    done = Collected()
+    async with Link.to_port("context", nats.port).running() as link:
+        url = nats.url("context").replace(f":{nats.port}", f":{link.port}")
+        async with connect("context", url) as context, context.consume("runs", done):
+            await context.enqueue("runs", "acme", "1")
+            await eventually(lambda: done)
+            for each in (ended := [*link.open]):
+                each.writers[0].write(b"-ERR 'Authentication Timeout'\r\n")
+            await eventually(lambda: all("client" in each.closed for each in ended))
+            await once_available(context.enqueue, "runs", "acme", "2")
+            await eventually(lambda: ("acme", "2") in done)

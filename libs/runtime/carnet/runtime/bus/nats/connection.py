@@ -8,6 +8,8 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from nats.aio.client import Client
+from nats.errors import Error as NatsError
+from nats.protocol.parser import PERMISSIONS_ERR
 
 from carnet.contracts.errors import CannotStart
 from carnet.runtime.bus import subjects
@@ -17,7 +19,29 @@ log = logging.getLogger(__name__)
 PING_SECONDS, UNANSWERED_PINGS, FLUSH_SECONDS = 2, 4, 10
 
 
-class _Client(Client):
+class ReconnectingClient(Client):
+    """nats-py's client, which here is closed only by its owner."""
+
+    async def _process_err(self, err_msg: str) -> None:
+        """The client would close for good after an error that passes, such as a login that took too long."""
+        if PERMISSIONS_ERR in err_msg:
+            await super()._process_err(err_msg)
+        else:
+            await self._error_cb(error := NatsError(err_msg))
+            await self._process_op_err(error)
+
+    async def _process_connect_init(self) -> None:
+        """The client would go on after a handshake that the server has not completed."""
+        self._cancel_tasks()
+        await super()._process_connect_init()
+        if not self.is_connected:
+            self._cancel_tasks()
+            raise NatsError("nats: the server did not complete the handshake")
+
+    def _cancel_tasks(self) -> None:
+        for task in filter(None, (self._reading_task, self._ping_interval_task, self._flusher_task)):
+            task.cancel()
+
     async def _attempt_reconnect(self) -> None:
         """The client would first wait for the old socket to send what it holds, which a silent one never does."""
         if writer := getattr(self._transport, "_io_writer", None):
@@ -62,7 +86,7 @@ def options_for(service: str, url: str, ca_bundle: str | None = None) -> dict[st
 
 @contextlib.asynccontextmanager
 async def connected(options: dict[str, Any]) -> AsyncIterator[Client]:
-    client, started = _Client(), False
+    client, started = ReconnectingClient(), False
     last_fault: type[Exception] | None = None
 
     async def on_error(error: Exception) -> None:

@@ -19,7 +19,7 @@ from nats.js.errors import APIError
 
 from carnet.contracts.errors import Unavailable
 from carnet.runtime.bus.nats.cancellation import cancellable
-from carnet.runtime.bus.nats.connection import close_connection
+from carnet.runtime.bus.nats.connection import ReconnectingClient, close_connection
 from carnet.runtime.bus.nats.jetstream import JetStream
 from carnet.runtime.service.service_runtime import in_background
 
@@ -35,6 +35,14 @@ STRANDED_CHECKS = 3
 
 async def _undecoded(message: NatsMessage) -> Any:
     return message
+
+
+class _Broker(NatsBroker):
+    async def _connect(self) -> Client:
+        """On a client that has closed itself, FastStream would pull in a loop that never yields."""
+        await (client := ReconnectingClient()).connect(**self._connection_kwargs)
+        self.config.connect(client)
+        return client
 
 
 @dataclass
@@ -98,7 +106,7 @@ class Consumer:
         options = dict(self.options)
         user, password, tls = options.pop("user"), options.pop("password"), options.pop("tls")
         security = NatsUserPassword(user, password, ssl_context=tls) if password else BaseSecurity(tls)
-        broker = NatsBroker(**options, security=security, logger=None, apply_types=False, graceful_timeout=None)
+        broker = _Broker(**options, security=security, logger=None, apply_types=False, graceful_timeout=None)
         subscriber = broker.subscriber(
             str(self.config.filter_subject),
             stream=JStream(str(self.stream.name), declare=False),
