@@ -95,7 +95,8 @@ def _of_links(fleet: Fleet, chance: random.Random) -> Iterator[Fault]:
 def _of_disks_and_clocks(fleet: Fleet, chance: random.Random) -> Iterator[Fault]:
     for name, disk in fleet.disks.items():
         seconds = chance.choice(SECONDS[2:])
-        yield Fault("full-disk", f"{name}'s disk", f"for {seconds} s", partial(disk.keep_full, seconds))
+        fill = partial(_fill_jetstream, fleet) if name == "nats" else disk.keep_full
+        yield Fault("full-disk", f"{name}'s disk", f"for {seconds} s", partial(fill, seconds))
     for replica in (chance.choice(fleet.of(service)) for service in START_ORDER):
         skew, seconds = chance.choice(SKEWS) * chance.choice((1, -1)), chance.choice(SECONDS[-2:])
         strike = partial(_during, [partial(replica.clock.skewed, skew)], seconds)
@@ -146,6 +147,13 @@ async def _pause(find: Find, seconds: float) -> None:
         await asyncio.sleep(seconds)
     finally:
         _each(processes, psutil.Process.resume)
+
+
+async def _fill_jetstream(fleet: Fleet, seconds: float) -> None:
+    """JetStream stores nothing more after a failed write until its server restarts, which is the operator's job."""
+    await fleet.disks["nats"].keep_full(seconds)
+    await asyncio.sleep(seconds)
+    await _kill(partial(fleet.store, "nats-server"))
 
 
 async def _wipe_jetstream(fleet: Fleet) -> None:

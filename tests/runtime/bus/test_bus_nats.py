@@ -225,13 +225,13 @@ async def test_both_ends_give_up_a_silent_connection_though_its_buffers_are_full
         url = server.url("journal").replace(f":{server.port}", f":{link.port}")
         async with connect("journal", url) as journal:
             link.silence([silent := link.open[0]])
-            client = journal.store.client
+            client = journal.exchanges.client
             with link.black_hole("client"):
                 while client.is_connected:
                     if client.pending_data_size < 1 << 20:
                         await client.publish(subjects.EVENTS, b"x" * 100_000)
                     await asyncio.sleep(0)
-                await eventually(lambda: len(link.open) > 1 and "server" in silent.closed)
+                await eventually(lambda: len(link.open) > 2 and "server" in silent.closed)
             assert await once_available(journal.bucket("checkpoints").keys) == []
 
 
@@ -247,3 +247,13 @@ async def test_a_worker_reconnects_after_the_server_ends_its_connections_with_an
             await eventually(lambda: all("client" in each.closed for each in ended))
             await once_available(context.enqueue, "runs", "acme", "2")
             await eventually(lambda: ("acme", "2") in done)
+
+
+async def test_requests_are_answered_while_jetstream_is_stuck(nats, context):
+    async with Link.to_port("journal", nats.port).running() as link:
+        url = nats.url("journal").replace(f":{nats.port}", f":{link.port}")
+        async with connect("journal", url) as journal, journal.serve(Dispatcher()):
+            link.silence(link.open[-1:])
+            writing = asyncio.create_task(journal.bucket("checkpoints").put("acme", b"signed"))
+            assert await context.ping("journal") and not writing.done()
+            writing.cancel()

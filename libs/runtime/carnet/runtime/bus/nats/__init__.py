@@ -36,10 +36,11 @@ async def connect(
 ) -> AsyncIterator[Bus]:
     """Wait for the server, and reconnect for ever. The URL holds the service's user and password."""
     options = options_for(service, url, ca_bundle)
-    async with connected(options) as client:
+    # A JetStream that is stuck, as after a full disk, holds up all that follows on the same connection.
+    async with connected(options) as client, connected(options) as jetstream_client:
         exchanges = Exchanges(client)
         await exchanges.subscribe(service)
-        yield NatsBus(service, options, exchanges, JetStream(client), backoff or Backoff())
+        yield NatsBus(service, options, exchanges, JetStream(jetstream_client), backoff or Backoff())
 
 
 @dataclass(repr=False)
@@ -58,7 +59,7 @@ class NatsBus:
         return await ask(self.exchanges, self.service, service, Call.by_service(self.service, ""), Ping())
 
     def serve(self, handler: RequestHandler) -> AbstractAsyncContextManager[None]:
-        return Responder(self.store.client, self.exchanges, self.service, handler).running()
+        return Responder(self.exchanges.client, self.exchanges, self.service, handler).running()
 
     async def publish(self, notification: EventNotification) -> None:
         body = notification.model_dump_json().encode()

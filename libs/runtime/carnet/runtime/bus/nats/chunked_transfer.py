@@ -33,7 +33,7 @@ UNTAKEN_PROBES = 10
 
 
 def part_bytes(client: Client) -> int:
-    """The client's own size check forgets headers, and a message that is too large ends the connection for good."""
+    """The client's own size check forgets headers, and a message that is too large ends the connection."""
     return min(client.max_payload, 1 << 20) * 3 // 4
 
 
@@ -118,12 +118,12 @@ class Exchanges:
     """The open exchanges of one connection, by subject."""
 
     def __init__(self, client: Client) -> None:
-        self._client, self._id, self._numbers = client, new_id(), itertools.count()
+        self.client, self._id, self._numbers = client, new_id(), itertools.count()
         self._open: dict[str, Exchange] = {}
 
     async def subscribe(self, service: str) -> None:
-        await self._client.subscribe(subjects.reply(service, "*", f"{self._id}.*"), cb=self._deliver)
-        await self._client.subscribe(subjects.replica("*", service, f"{self._id}.*"), cb=self._deliver)
+        await self.client.subscribe(subjects.reply(service, "*", f"{self._id}.*"), cb=self._deliver)
+        await self.client.subscribe(subjects.replica("*", service, f"{self._id}.*"), cb=self._deliver)
 
     @contextlib.contextmanager
     def open(self, asker: str, service: str, there: str, patience: float, *, is_requester: bool) -> Iterator[Exchange]:
@@ -131,7 +131,7 @@ class Exchanges:
             asker, service, f"{self._id}.{next(self._numbers)}"
         )
         self._open[here] = Exchange(
-            self._client, service, here, there, time.monotonic() + patience, taken=not is_requester
+            self.client, service, here, there, time.monotonic() + patience, taken=not is_requester
         )
         try:
             yield self._open[here]
@@ -143,4 +143,4 @@ class Exchanges:
         if exchange and signal != PROBE:
             exchange.inbox.put_nowait(message)
         elif not exchange and signal == PROBE and has_own_reply_subject(message):
-            await self._client.publish(message.reply, headers={SIGNAL: GONE})
+            await self.client.publish(message.reply, headers={SIGNAL: GONE})
