@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import shutil
 import sys
 import tempfile
@@ -18,6 +19,7 @@ from chaos.faults import KINDS
 from chaos.run import Plan, run
 from chaos.system.disks import enter_mount_namespace
 from chaos.system.fleet import Stores
+from tests.support.current_nats import current_nats_server
 
 SHOWN = 6
 
@@ -62,6 +64,7 @@ def _show(found: list[Violation]) -> None:
 def main() -> int:
     plan = _plan()
     enter_mount_namespace()
+    os.environ["PATH"] = f"{current_nats_server().parent}:{os.environ['PATH']}"
     logging.getLogger("carnet").setLevel(logging.ERROR)  # each restart would be a warning
     folder, began = Path(tempfile.mkdtemp(prefix="carnet-chaos-")), time.monotonic()
     print(f"Seed {plan.seed}. Logs are in {folder}, and are kept if it fails.", flush=True)

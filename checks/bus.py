@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.support.debian import unpacked
+from tests.support.current_nats import current_nats_server
 
 # The server reads one file, so the flag goes into a copy of the one that it is given: `--config FILE ...`.
 WRAPPER = """#!/bin/sh
@@ -18,16 +18,8 @@ exec {server} --config "$flagged" "$@"
 """
 
 
-def from_debian_unstable():
-    """Through the mirror that this machine already uses."""
-    listing = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"]
-    mirror = next(each for each in subprocess.check_output(listing, text=True).split() if each.endswith("/debian/"))
-    source = f"deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirror} unstable main"
-    return next(unpacked("nats-server", source).glob("usr/*bin/nats-server"))
-
-
 def main():
-    server = Path(os.environ.get("NATS_SERVER") or from_debian_unstable()).absolute()
+    server = current_nats_server()
     version, failed = subprocess.check_output([server, "--version"], text=True).strip(), False
     for second_form in ("false", "true"):
         print(f"{version}, js_ack_fc_v2: {second_form}", flush=True)

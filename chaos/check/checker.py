@@ -25,7 +25,8 @@ def violations(history: History) -> Iterator[Violation]:
     yield from (Violation("unexpected", each) for each in history.unexpected)
     yield from _sightings(history)
     for tenant in history.tenants.values():
-        for rule in (_writes(tenant), _permits(tenant), _usage(history, tenant), _budgets(tenant), _rest(tenant)):
+        rules = _writes(history, tenant), _permits(tenant), _usage(history, tenant), _budgets(tenant), _rest(tenant)
+        for rule in rules:
             yield from (Violation(kind, f"{tenant.name}: {detail}") for kind, detail in rule)
     for name, (left, rebuilt) in history.projections.items():
         if left != rebuilt:
@@ -44,11 +45,13 @@ def _sightings(history: History) -> Iterator[Violation]:
             yield Violation("erased", f"{word} was in {place} {began - history.erased[word]:.1f} s after its erasure")
 
 
-def _writes(tenant: TenantHistory) -> Iterator[tuple[str, str]]:
+def _writes(history: History, tenant: TenantHistory) -> Iterator[tuple[str, str]]:
     for word, (session, index) in tenant.acknowledged.items():
         if tenant.stored.get(session, [])[index : index + 1] != [word]:
             yield "lost", f"{word} was acknowledged as message {index} of {session}"
-    yield from (("lost", f"{word} of a proxied call") for word in sorted(tenant.kept - tenant.exported))
+    # An answer is shown even if it cannot be stored just then, and its gateway stores it later.
+    excused = {f"{word}a" for word, call in tenant.calls.items() if _lost_with_an_end(history, call)}
+    yield from (("lost", f"{word} of a proxied call") for word in sorted(tenant.kept - tenant.exported - excused))
     own = Counter[str]()
     for session, words in tenant.stored.items():
         parent, fork = tenant.forks.get(session, (session, 0))

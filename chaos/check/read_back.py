@@ -18,7 +18,6 @@ async def read_back(caller: Caller, chance: random.Random) -> None:
     for session in (*SESSIONS, *history.forks):
         messages = caller.every(f"{P}/sessions/{session}/messages")
         history.stored[session] = [each["message"]["content"].split()[-1] async for each in messages]
-    await _read_indexes(caller, history, chance)
     while True:  # a call may still be reported while this reads
         before = await _reports(caller)
         events, history.spent = await _export(caller), await _spent(caller)
@@ -26,6 +25,7 @@ async def read_back(caller: Caller, chance: random.Random) -> None:
             break
     history.reports = before
     _read_events(history, events)
+    await _read_indexes(caller, history, chance)
     history.verified = (await caller.insist("POST", "/v1/audit/verify")).json["ok"]
 
 
@@ -33,7 +33,7 @@ async def _read_indexes(caller: Caller, history: TenantHistory, chance: random.R
     for _ in range(8):  # enough to meet both replicas, each of which has indexes of its own
         indexes = (await caller.insist("POST", "/v1/index/sync")).json["items"]
         history.unfound += [f"an index says {each}" for each in indexes if each["lag"] or not each["ready"]]
-    for word in _sample(chance, [*history.acknowledged]) + _sample(chance, [*history.kept]):
+    for word in _sample(chance, [*history.acknowledged]) + _sample(chance, [*history.kept & history.exported]):
         found = (await caller.for_user(Owner.of(word).user).insist("POST", f"{P}/search", {"query": word})).json
         if found["degraded"] or not any(word in hit["text"] and "words" in hit["matched"] for hit in found["items"]):
             history.unfound.append(f"{word} {found['degraded']}")

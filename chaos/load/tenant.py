@@ -84,10 +84,9 @@ class Tenant:
         user = RESIDENTS[turn % 2]
         before = self.chats.get(user, []) if turn // 2 % TURNS else []
         before = before[:-2] if turn % 7 == 6 else before
-        word = (await proxied.ask(self.caller.for_user(user), before, stream=(stream := turn % 4 > 1))).word
+        word = (await proxied.ask(self.caller.for_user(user), before, stream=turn % 4 > 1)).word
         self.chats[user] = before + proxied.exchange(word)
-        # A streamed answer is shown before it is stored. If that fails, it is stored when it comes back as history.
-        self.history.kept.update([word] if stream else [word, f"{word}a"])
+        self.history.kept.update([word, f"{word}a"])
 
     async def _erase(self, turn: int) -> None:
         await erasures.ROUNDS[turn % len(erasures.ROUNDS)](self.caller.for_user(f"visitor{turn}"))

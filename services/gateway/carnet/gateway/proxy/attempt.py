@@ -48,6 +48,8 @@ class Attempt:
     session: str = ""
     received: Callable[[], Received | None] = nothing_received
     """What has come so far. It is stored once: with the effect's end, or by `store` if that was not the moment."""
+    _report: EndProxyCall | None = None
+    """After an outage it is sent again as it was, with the answer that the client has been given."""
 
     @property
     def body(self) -> bytes:
@@ -68,7 +70,8 @@ class Attempt:
         return self.started.effect
 
     async def end(self, report: EndEffect) -> Reported:
-        reported = await self._tell(report)
+        again = self._report
+        reported = (await self.bus.ask(self.call, again)).reported if again else await self._tell(report)
         assert reported
         return reported
 
@@ -84,7 +87,9 @@ class Attempt:
         answer = self._to_store(received) if received else None
         if not (report or answer):
             return None
-        ended = await self.bus.ask(self.call, EndProxyCall(report=report, answer=answer))
+        ending = EndProxyCall(report=report, answer=answer)
+        self._report = ending if report else self._report
+        ended = await self.bus.ask(self.call, ending)
         if answer and ended.session is None:
             placed = await self.bus.ask(self.call, EndProxyCall(answer=answer, history=self.request.history))
             self.session = placed.session or self.session
