@@ -1,6 +1,7 @@
 """Runs something until the process is asked to stop."""
 
 import asyncio
+import ctypes
 import gc
 import os
 import signal
@@ -18,12 +19,16 @@ ECHO_SECONDS = 1.0
 YOUNG_OBJECTS = 20_000
 # Beside a busy thread, the event loop waits this long for the GIL after each system call. Python's own is 5 ms.
 SWITCH_SECONDS = 0.0005
+# glibc gives each thread a heap, and none reuses what another has freed: a third of a busy server's memory.
+M_ARENA_MAX = -8
 
 
 def run_until_signalled(name: str, running: AbstractAsyncContextManager[object]) -> None:
     """Enter `running`, and leave it at the first signal, even during its start. A later signal does not wait."""
     gc.set_threshold(YOUNG_OBJECTS)
     sys.setswitchinterval(SWITCH_SECONDS)
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 1)
     with instrument(name):
         uvloop.run(_until_signalled(running))
 
