@@ -73,6 +73,8 @@ class PrepareHandlers:
         built, at = await self.builder.build(call.unkeyed(), draft, settings, attempts), datetime.now(UTC)
         prepared = built.reply(at)
         if not (built.writes or call.idempotency):
+            if call.as_of and call.as_of.events.get(requests := draft.loaded.streams.requests):
+                await self.sessions.requests.load(call, requests)  # or each repeat would read the same records ahead
             return prepared
         size = self.meter.size(request, prepared, built.loaded_view.count)
         metered = [self.meter.record(draft.loaded.streams, size)] if built.writes else []
