@@ -64,7 +64,7 @@ async def run(folder: Path, plan: Plan) -> History:
             _say("Reading everything back.")
             async with asyncio.timeout(READ_SECONDS):
                 await plants.after_the_faults()
-                await asyncio.gather(*(read_back(each.caller, random.Random(plan.seed)) for each in tenants))
+                await asyncio.gather(*(read_back(each.caller, servers, random.Random(plan.seed)) for each in tenants))
                 history.silences = await _silences(servers)
                 await plants.before_the_rebuild()
                 _say("Rebuilding the projections.")

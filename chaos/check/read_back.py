@@ -4,16 +4,22 @@ import json
 import random
 from typing import Any
 
+from carnet.contracts.calls import Call
+from carnet.contracts.memory_index.internal import Filters, FindCandidates
+from carnet.contracts.scope import ScopeFilter
+from carnet.retrieval import analyzer
+from carnet.runtime.bus.nats import connect
 from chaos.check.checker import sum_of
 from chaos.check.history import WORD, Owner, TenantHistory, Tokens, UsageRecord
 from chaos.load.balancer import Caller, P
 from chaos.load.tenant import SESSIONS
+from chaos.system.fleet import Fleet
 
 SAMPLE = 25
 GROUPINGS = ("day", "key", "project", "model", "user")
 
 
-async def read_back(caller: Caller, chance: random.Random) -> None:
+async def read_back(caller: Caller, fleet: Fleet, chance: random.Random) -> None:
     history = caller.history.tenants[caller.owner.tenant]
     for session in (*SESSIONS, *history.forks):
         messages = caller.every(f"{P}/sessions/{session}/messages")
@@ -26,6 +32,7 @@ async def read_back(caller: Caller, chance: random.Random) -> None:
     history.reports = before
     _read_events(history, events)
     await _read_indexes(caller, history, chance)
+    await _read_word_index(caller, fleet, history)
     history.verified = (await caller.insist("POST", "/v1/audit/verify")).json["ok"]
 
 
@@ -35,11 +42,22 @@ async def _read_indexes(caller: Caller, history: TenantHistory, chance: random.R
         history.unfound += [f"an index says {each}" for each in indexes if each["lag"] or not each["ready"]]
     for word in _sample(chance, [*history.acknowledged]) + _sample(chance, [*history.kept & history.exported]):
         found = (await caller.for_user(Owner.of(word).user).insist("POST", f"{P}/search", {"query": word})).json
-        if found["degraded"] or not any(word in hit["text"] and "words" in hit["matched"] for hit in found["items"]):
+        if found["degraded"] or not any(word in hit["text"] for hit in found["items"]):
             history.unfound.append(f"{word} {found['degraded']}")
     erased = [word for word in caller.history.erased if Owner.of(word).tenant == history.name]
     for word in _sample(chance, erased):
         await caller.for_user(Owner.of(word).user).insist("POST", f"{P}/search", {"query": word})
+
+
+async def _read_word_index(caller: Caller, fleet: Fleet, history: TenantHistory) -> None:
+    """Asked in the memory service's name, since a search also finds a text by its vector or by its neighbours."""
+    call = Call.by_service("memory", (await caller.insist("GET", "/v1/me")).json["tenant"])
+    filters = Filters(projects=("shop",), kinds=("message",), scope=ScopeFilter(sessions=tuple(SESSIONS)))
+    async with connect("memory", fleet.nats.url("memory")) as bus:
+        for word in history.acknowledged:
+            asked = FindCandidates(query=word, terms=tuple(analyzer.terms(word)[:1]), filters=filters, limit=1)
+            if not ((found := await bus.ask(call, asked)).words and found.words.hits):
+                history.unfound.append(f"{word} is not in the word index")
 
 
 def _sample(chance: random.Random, words: list[str]) -> list[str]:
