@@ -136,4 +136,4 @@ async def test_a_call_reads_the_window_and_not_the_session(chat, replicas):
     finally:
         answers["journal"] = journal
     assert len(first.request["messages"]) <= cold < len(first.request["messages"]) + 10
-    assert [each.type for each in read[cold:]] == ["request.recorded.v1"]  # what the call before it stored
+    assert read[cold:] == []
