@@ -23,7 +23,7 @@ cluster: $(INSTALLED) ## Run one process for each service, on a private nats-ser
 	@exec $(BIN)/carnet cluster $(ARGS)
 
 test: $(INSTALLED) ## Run the tests
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 2 $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 3 $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and the imports between services
 	$(BIN)/ruff check .
