@@ -183,7 +183,7 @@ async def test_a_model_finds_a_paraphrase(database_url, monkeypatch, config):
         await settle(owner, 200)
         [hit] = (await owner.ask(Search(query="doctor gave medicine"))).items
         assert (hit.id, hit.matched) == (wanted, ("meaning",))
-        monkeypatch.setattr(index_runner, "GATHER_SECONDS", 60)
+        monkeypatch.setattr(index_runner.TenantIndexer, "step", AsyncMock(return_value=False))  # so a search embeds
         await say(owner, "s", "My automobile will not start.")
         shared = [] if config is DEFAULTS else ["HoldClaims", "ReadVectors", "StoreVectors", "HoldClaims"]
         with round_trips(owner.services) as trips:
