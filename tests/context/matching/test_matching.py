@@ -126,6 +126,13 @@ async def test_a_trimmed_history_that_fits_two_conversations_gets_neither_ones_p
     assert words(unnamed.sent) == "Thanks. Noted. Who am I?"
 
 
+async def test_a_history_goes_on_in_its_own_conversation_beside_a_shorter_one_that_ends_alike(unnamed):
+    short = await unnamed.go_on([], "I am Ann.", "More.", "Thanks.", answer="Noted.")
+    long = await unnamed.go_on([], "I am Bo.", "I sell hats.", "More.", "Thanks.", answer="Noted.")
+    ended = [await unnamed.go_on(each, "Who am I?") for each in (long, short)]
+    assert sorted(await unnamed.stored()) == sorted([words(each)] for each in ended)
+
+
 async def test_twins_that_trim_go_on_side_by_side(unnamed):
     for _ in range(2):
         history = await unnamed.go_on([], *SHELVES, answer="Noted.", last=3)

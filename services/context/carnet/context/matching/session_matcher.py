@@ -109,7 +109,11 @@ class SessionMatcher:
         if len(group) == 1 and not rivals:
             return await self._in_conversation(call, history, *live[0])
         tried = await self._not_continued(call, history, live) if len(live) > TIES_TRIED else live
-        matches = [await self._in_conversation(call, history, *each) for each in tried]
+        # A shorter conversation loses to a whole one, and aligning it compares the wording of each message it lacks.
+        long_enough = [(loaded, evidence) for loaded, evidence in tried if evidence.is_long_enough]
+        matches = [await self._in_conversation(call, history, *each) for each in long_enough]
+        if len(long_enough) < len(tried) and not any(match.hit and match.is_whole for match in matches):
+            matches = [await self._in_conversation(call, history, *each) for each in tried]
         match = among_conversations(matches, group)
         return match and replace(match, contested=True)
 

@@ -52,6 +52,11 @@ class Evidence:
     def rank(self) -> tuple[int, float]:
         return self.position, sum(self.weights.values())
 
+    @property
+    def is_long_enough(self) -> bool:
+        """Whether it has room for all that comes before the answer in the history."""
+        return any(hit.exchange.count > hit.position for hit in self.newest)
+
     def is_tied_with(self, better: "Evidence") -> bool:
         """It holds the same exchanges, and is second only because text was added to a question or dropped from it."""
         return self.weights.keys() == better.weights.keys() and min(self.weights.values()) >= REWORDED

@@ -45,6 +45,15 @@ class Match:
         return self.same_agent and self.alignment.reaches_end
 
     @property
+    def is_free_to_continue(self) -> bool:
+        """A client that names its session will come back to it."""
+        return self.continues and not (self.hit and self.hit.exchange.named)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.is_free_to_continue and not self.alignment.trimmed
+
+    @property
     def repeats(self) -> bool:
         """The session holds all of the history and one answer: this is a retry, or a call for another answer."""
         transcript = self.alignment.transcript
@@ -109,10 +118,9 @@ def among_conversations(matches: Sequence[Match], tied: Sequence[Evidence]) -> M
         same_system = bool(match.hit and match.hit.exchange.system == match.history.system)
         return match.alignment.shared, same_system, not match.loaded.session.erased
 
-    # A client that names its session will come back to it.
-    ending_there = [match for match in matches if match.continues and not (match.hit and match.hit.exchange.named)]
-    if whole := [match for match in ending_there if not match.alignment.trimmed]:
+    if whole := [match for match in matches if match.is_whole]:
         return max(whole, key=merit)
+    ending_there = [match for match in matches if match.is_free_to_continue]
     if len({hit.exchange.lineage for evidence in tied for hit in evidence.newest}) == 1:
         return max(ending_there, key=merit, default=None)
     if len(ending_there) == 1 and len(matches) == len(tied):
