@@ -1,12 +1,16 @@
 """What every index does alike. Set QDRANT_URL to run the server adapter against a real Qdrant."""
 
+import asyncio
 import contextlib
 import os
 import random
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+import aiohttp
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 from qdrant_client import AsyncQdrantClient
 
 from carnet.contracts.calls import new_id
@@ -19,6 +23,7 @@ from carnet.memory_index.ports import Generation, GenerationGone, NotReady
 from carnet.memory_index.vectors.embedded_store import open_embedded
 from carnet.memory_index.vectors.index import VectorIndex
 from carnet.memory_index.vectors.qdrant_store import QdrantStore
+from carnet.memory_index.words import opensearch_index
 from carnet.memory_index.words.opensearch_index import open_opensearch
 from carnet.memory_index.words.tantivy_index import open_tantivy
 from carnet.retrieval.analyzer import query_terms
@@ -280,3 +285,27 @@ async def test_any_script_matches_and_nothing_is_syntax(shelf):
         "": [],
     }.items():
         assert await shelf.versions(query) == wanted
+
+
+@pytest.mark.xdist_group("opensearch")
+async def test_a_deletion_whose_reply_never_comes_is_given_up_and_can_be_repeated(opensearch, tmp_path, monkeypatch):
+    lost = []
+
+    async def relay(request):
+        sent = {"data": await request.read(), "headers": {"Content-Type": request.content_type}}
+        async with aiohttp.request(request.method, opensearch.url + request.path_qs, **sent) as reply:
+            if request.path.endswith("_delete_by_query") and not lost:
+                lost.append(reply.status)
+                await asyncio.Event().wait()
+            return web.Response(status=reply.status, body=await reply.read(), content_type="application/json")
+
+    async with opened("opensearch", opensearch.url, tmp_path) as direct, RawTestServer(relay) as proxy:
+        shelf = await Shelf(direct).create()
+        await shelf.apply(document(1, "The oak is old."), document(2, "The oak is tall."))
+        drop = [Dropped(StreamId("memories/demo"), 1, 1, 3)]
+        monkeypatch.setattr(opensearch_index, "TIMEOUT_SECONDS", 4)
+        async with opened("opensearch", str(proxy.make_url("")), tmp_path) as relayed:
+            with pytest.raises(NotReady):
+                await relayed.apply(shelf.tenant, shelf.generation, drop, 3)
+        await shelf.apply(*drop, position=3)
+        assert lost == [200] and await shelf.versions("oak") == [2]

@@ -11,7 +11,7 @@ from typing import Any
 
 from opensearchpy import AsyncOpenSearch
 from opensearchpy.exceptions import ConnectionError as Unreachable
-from opensearchpy.exceptions import NotFoundError, TransportError
+from opensearchpy.exceptions import ConnectionTimeout, NotFoundError, TransportError
 
 from carnet.contracts.base import JsonObject
 from carnet.contracts.config.memory import Lexical
@@ -23,7 +23,7 @@ from carnet.memory_index.words import fields, opensearch_requests
 from carnet.retrieval.documents import Document, Dropped
 from carnet.runtime.processes.large_input import in_slices
 
-TIMEOUT_SECONDS, MERGE_SECONDS = 30, 600
+TIMEOUT_SECONDS = 30
 BULK_DOCUMENTS, DROPS_AT_ONCE = 2000, 200
 _GONE = "The word index is not on the OpenSearch server."
 
@@ -109,8 +109,8 @@ class OpenSearchIndex:
             if any(lease["retaining_seq_no"] <= written for lease in leases):
                 raise NotReady("OpenSearch still retains deleted documents.")
             await self._client.indices.flush(index=alias, params={"force": "true"})
-            merging = {"only_expunge_deletes": "true", "request_timeout": MERGE_SECONDS}
-            await self._client.indices.forcemerge(index=alias, params=merging)
+            with _retried_if_slow():
+                await self._client.indices.forcemerge(index=alias, params={"only_expunge_deletes": "true"})
             await self._client.indices.refresh(index=alias)
         del self._purge_after[alias]
 
@@ -147,8 +147,9 @@ class OpenSearchIndex:
 
     async def _delete(self, alias: str, drops: list[Dropped]) -> None:
         self._purge_after.pop(alias, None)
-        waiting = {"refresh": "true", "request_timeout": MERGE_SECONDS}
-        await self._client.delete_by_query(index=alias, body=opensearch_requests.covered_by(drops), params=waiting)
+        query = opensearch_requests.covered_by(drops)
+        with _retried_if_slow():
+            await self._client.delete_by_query(index=alias, body=query, params={"refresh": "true"})
 
     def _alias(self, tenant: str, generation: Generation) -> str:
         return f"{self._settings.prefix}-{tenant}-{generation.number}"
@@ -171,6 +172,15 @@ def _checked(part: Any) -> Any:
     if part["status"] == 404:
         raise GenerationGone(_GONE)
     raise IndexFault(f"OpenSearch answered HTTP {part['status']} ({part['error']['type']}).")
+
+
+@contextlib.contextmanager
+def _retried_if_slow() -> Iterator[None]:
+    """The server goes on without its client. A longer timeout would also be spent on a connection that is dead."""
+    try:
+        yield
+    except ConnectionTimeout:
+        raise NotReady("OpenSearch is still deleting documents.") from None
 
 
 @contextlib.contextmanager
