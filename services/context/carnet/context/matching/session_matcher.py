@@ -109,13 +109,24 @@ class SessionMatcher:
         if len(group) == 1 and not rivals:
             return await self._in_conversation(call, history, *live[0])
         tried = await self._not_continued(call, history, live) if len(live) > TIES_TRIED else live
-        # A shorter conversation loses to a whole one, and aligning it compares the wording of each message it lacks.
-        long_enough = [(loaded, evidence) for loaded, evidence in tried if evidence.is_long_enough]
-        matches = [await self._in_conversation(call, history, *each) for each in long_enough]
-        if len(long_enough) < len(tried) and not any(match.hit and match.is_whole for match in matches):
-            matches = [await self._in_conversation(call, history, *each) for each in tried]
-        match = among_conversations(matches, group)
+        match = among_conversations(await self._in_each(call, history, tried), group)
         return match and replace(match, contested=True)
+
+    async def _in_each(
+        self, call: Call, history: ClientHistory, tried: Sequence[tuple[LoadedSession, Evidence]]
+    ) -> list[Match]:
+        """A shorter conversation loses to a whole one, and aligning it compares the wording of all that it lacks."""
+        long_enough = {
+            evidence.conversation: await self._in_conversation(call, history, loaded, evidence)
+            for loaded, evidence in tried
+            if evidence.is_long_enough
+        }
+        if any(match.hit and match.is_whole for match in long_enough.values()):
+            return [*long_enough.values()]
+        return [
+            long_enough.get(evidence.conversation) or await self._in_conversation(call, history, loaded, evidence)
+            for loaded, evidence in tried
+        ]
 
     async def _not_continued(
         self, call: Call, history: ClientHistory, live: Sequence[tuple[LoadedSession, Evidence]]
