@@ -42,7 +42,7 @@ async def _read_indexes(caller: Caller, history: TenantHistory, chance: random.R
         history.unfound += [f"an index says {each}" for each in indexes if each["lag"] or not each["ready"]]
     for word in _sample(chance, [*history.acknowledged]) + _sample(chance, [*history.kept & history.exported]):
         found = (await caller.for_user(Owner.of(word).user).insist("POST", f"{P}/search", {"query": word})).json
-        if found["degraded"] or not any(word in hit["text"] for hit in found["items"]):
+        if found["degraded"] or not any(word in hit["text"] and "words" in hit["matched"] for hit in found["items"]):
             history.unfound.append(f"{word} {found['degraded']}")
     erased = [word for word in caller.history.erased if Owner.of(word).tenant == history.name]
     for word in _sample(chance, erased):
