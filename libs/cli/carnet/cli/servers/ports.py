@@ -13,10 +13,22 @@ _CANDIDATES = iter(random.sample(range(12_000, 32_000), 20_000))
 
 
 def free_port() -> int:
+    """A port for a server that is about to start. No other process is given it for a minute."""
     for port in _CANDIDATES:
-        with contextlib.suppress(OSError), socket.create_server((LOOPBACK, port)):
+        with contextlib.suppress(OSError):
+            _reserve(port)
             return port
     raise CannotStart("No port is free on loopback.")
+
+
+def _reserve(port: int) -> None:
+    """Leave the port in TIME_WAIT, in which only a socket with SO_REUSEADDR can bind it, as every server's does."""
+    with socket.socket() as listener:
+        listener.bind((LOOPBACK, port))  # fails if it is reserved, since SO_REUSEADDR is not set yet
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.listen()
+        with socket.create_connection((LOOPBACK, port)):
+            listener.accept()[0].close()  # the end that closes first waits
 
 
 async def port_responds(host: str, port: int, question: bytes = b"") -> bool:
