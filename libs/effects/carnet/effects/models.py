@@ -80,6 +80,10 @@ class Models:
         await self._egress.aclose()
         await self._permits.settle()
 
+    async def drain(self, seconds: float) -> None:
+        """Wait until the calls that have ended are recorded."""
+        await self._permits.drain(seconds)
+
     def profile_for(self, role: ModelRole) -> tuple[str, Profile] | None:
         name, model_id = self._models.playing(role)
         return (name, self._models.serving(name, model_id)) if name else None

@@ -25,6 +25,7 @@ T = TypeVar("T")
 _SEAL = object()
 # How long a call that has already failed waits for its report. The report goes on without it.
 _REPORT_WAIT = 2.0
+_NOTICE_SECONDS = 10.0
 # No permit outlasts an hour, after which policy ends the effect itself.
 RETRY_SECONDS, _RETRY_FOR_SECONDS = 2.0, 3600.0
 
@@ -187,10 +188,19 @@ class Permits:
         finally:
             await permit._abandon(error)
 
+    async def drain(self, seconds: float) -> None:
+        """Wait for the reports that their callers have stopped waiting for, including those that an outage holds up."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self._under_way:
+                    if (await asyncio.wait(self._under_way, timeout=_NOTICE_SECONDS))[1]:
+                        log.warning("waiting for an outage to end", extra={"outcomes": len(self._under_way)})
+
     async def settle(self) -> None:
-        """Wait for the reports that their callers have stopped waiting for."""
+        """Wait for them briefly, and give up the rest."""
+        await self.drain(_REPORT_WAIT)
         if self._under_way:
-            await asyncio.wait(self._under_way, timeout=_REPORT_WAIT)
+            log.error("stopped before outcomes were recorded", extra={"outcomes": len(self._under_way)})
         for task in self._under_way:
             task.cancel()
 

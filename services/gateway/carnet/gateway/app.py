@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator
 from dataclasses import replace
-from functools import partial
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -65,7 +65,12 @@ async def run(runtime: Runtime) -> AsyncIterator[None]:
     others = [*proxy.routes(), *mcp.routes(), *console.routes(bus, authenticator, runtime.config.limits)]
     others += SingleSignOn(bus, config.sso, SignInLimiter(config.limits.sign_ins_per_second)).routes()
     app = create_app(runtime, authenticator, others, draining)
-    drain = partial(proxy.calls.drain, config.limits.shutdown_seconds)
+
+    async def drain() -> None:
+        deadline = time.monotonic() + config.limits.shutdown_seconds
+        await proxy.calls.drain(config.limits.shutdown_seconds)
+        await models.drain(deadline - time.monotonic())
+
     server = serving(app, runtime.deployment.host, runtime.deployment.port, drain)
     async with models, replays.running(), in_background(mcp.serve()), server:
         try:

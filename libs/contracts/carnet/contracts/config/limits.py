@@ -64,7 +64,7 @@ class Limits(Block):
         default=30.0, ge=0, le=3600, description="How long after an effect's time limit its outcome is still accepted."
     )
     shutdown_seconds: float = Field(
-        default=3600.0, ge=0, le=86_400, description="How long a shutdown waits for proxied calls to end."
+        default=3600.0, ge=0, le=86_400, description="How long a shutdown waits for proxied calls to end and be stored."
     )
     lease_seconds: float = Field(default=15.0, ge=1, le=3600, description="Until a dead worker's job is taken over.")
     sweep_seconds: float = Field(default=5.0, gt=0, le=3600, description="Between two searches for overdue effects.")
