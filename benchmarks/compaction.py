@@ -24,7 +24,8 @@ from tests.support.servers import Server
 
 Transcript = list[dict[str, Any]]
 
-PREPARE = {"model": window(3_072), "context": {"preserve_recent_messages": 2, "protected_recent_loops": 1}}
+CONTEXT = {"preserve_recent_messages": 2, "protected_recent_loops": 1}
+WITHOUT_FILES = CONTEXT | {"compact_recent_file_limit": 0}
 GENERATED_SESSIONS = 8
 
 
@@ -49,7 +50,9 @@ def trimmed(history: Transcript, tokens: int) -> Transcript:
     return history[start:]
 
 
-def replay(http: httpx.Client, session: str, transcript: Transcript) -> Iterator[tuple[bool, bool]]:
+def replay(
+    http: httpx.Client, session: str, transcript: Transcript, context: dict[str, int]
+) -> Iterator[tuple[bool, bool]]:
     """For each call that needs an earlier value under a snapshot: whether the view holds all, and trimming does."""
     path, sent = f"/v1/projects/bench/sessions/{session}", 0
     for step, message in enumerate(transcript):
@@ -59,7 +62,8 @@ def replay(http: httpx.Client, session: str, transcript: Transcript) -> Iterator
         needed = {value for call in calls for value in short_strings(json.loads(call.arguments)) if value in earlier}
         if not needed:
             continue
-        reply = http.post(f"{path}/prepare", json={"messages": transcript[sent:step], **PREPARE})
+        body = {"messages": transcript[sent:step], "model": window(3_072), "context": context}
+        reply = http.post(f"{path}/prepare", json=body)
         prepared, sent = reply.raise_for_status().json(), step
         if prepared["snapshot"]:
             ours = text_of(prepared["request"]["messages"])
@@ -67,10 +71,10 @@ def replay(http: httpx.Client, session: str, transcript: Transcript) -> Iterator
             yield all(value in ours for value in needed), all(value in theirs for value in needed)
 
 
-def measure(name: str, transcripts: Iterable[Transcript]) -> Row:
+def measure(name: str, transcripts: Iterable[Transcript], context: dict[str, int] = CONTEXT) -> Row:
     with Server() as server:
         http = server.tenant().http
-        steps = [step for n, transcript in enumerate(transcripts) for step in replay(http, f"run-{n}", transcript)]
+        steps = [step for n, each in enumerate(transcripts) for step in replay(http, f"run-{n}", each, context)]
     if not steps:
         raise SystemExit("No call in these transcripts needs an earlier value after a compaction.")
     kept, baseline = (sum(column) for column in zip(*steps, strict=True))
@@ -79,7 +83,8 @@ def measure(name: str, transcripts: Iterable[Transcript]) -> Row:
 
 
 def rows() -> list[Row]:
-    return [measure("generated coding sessions", map(coding_session, range(GENERATED_SESSIONS)))]
+    sessions = [*map(coding_session, range(GENERATED_SESSIONS))]
+    return [measure("generated coding sessions", sessions), measure("with no file kept whole", sessions, WITHOUT_FILES)]
 
 
 def recorded(path: Path) -> Iterator[Transcript]:
