@@ -8,6 +8,7 @@ import importlib.metadata
 from collections.abc import Sequence
 from functools import cache
 
+import numkong
 import numpy as np
 import regex
 from numpy.typing import NDArray
@@ -31,14 +32,14 @@ _GRAM_WEIGHT = 0.5
 
 
 class WordVectors:
-    def __init__(self, tokenizer: CompiledTokenizer, weights: Vector) -> None:
+    def __init__(self, tokenizer: CompiledTokenizer, weights: NDArray[np.float16]) -> None:
         self._tokenizer, self._weights = tokenizer, weights
         self._languages = np.linalg.qr(np.array([*map(self._of_tokens, COMMON_WORDS.values())]).T).Q
 
     def direction(self, text: str) -> Vector:
         """Of length 1, or zeros for a blank text."""
         vector = self.of(text)
-        return vector / np.float32(np.linalg.norm(vector) or 1)
+        return vector / np.float32(_length(vector) or 1)
 
     def of(self, text: str) -> Vector:
         """To the model, any two texts in one language other than English are alike.
@@ -52,13 +53,14 @@ class WordVectors:
         # The punctuation of a sentence in another script says nothing.
         words = [word for word in " ".join(known).split() if not others or any(map(str.isalnum, word))]
         total = self._of_tokens(" ".join(words))
-        if np.linalg.norm(foreign := total @ self._languages) > _FOREIGN_SHARE * np.linalg.norm(total):
+        if _length(foreign := total @ self._languages) > _FOREIGN_SHARE * _length(total):
             total -= self._languages @ foreign
         return total + _hashed(others) if others else total
 
     def _of_tokens(self, text: str) -> Vector:
         tokens = self._tokenizer.encode(text, add_special_tokens=False).ids
-        total: Vector = self._weights.take(tokens, axis=0).sum(axis=0)
+        rows = numkong.astype(self._weights.take(tokens, axis=0), "float32")  # NumPy takes five times as long
+        total: Vector = np.asarray(rows).sum(axis=0)
         return total
 
 
@@ -70,8 +72,12 @@ def word_vectors() -> WordVectors:
     """
     package = importlib.metadata.distribution("wordllama")
     tokenizer = Tokenizer.from_file(str(package.locate_file(_TOKENIZER))).compile()
-    weights = load_file(str(package.locate_file(_WEIGHTS)))["embedding.weight"]
-    return WordVectors(tokenizer, weights.astype(np.float32))  # widening them for each text takes five times its sum
+    return WordVectors(tokenizer, load_file(str(package.locate_file(_WEIGHTS)))["embedding.weight"])
+
+
+def _length(vector: Vector) -> np.float32:
+    """`np.linalg.norm` spends most of its time on its options."""
+    return np.float32(np.sqrt(vector.dot(vector)))
 
 
 def _hashed(words: Sequence[str]) -> Vector:

@@ -26,7 +26,7 @@ from carnet.contracts.journal.internal.event_store import LAST
 from carnet.contracts.stream_id import StreamId
 from carnet.messages.rules import rules_of
 
-CACHE_BYTES = 32 << 20
+CACHE_BYTES = 64 << 20
 LIGHT_BYTES, PAGE = 64 << 10, 1000
 LATE_RESULT_TOKENS = 2048
 """What is held of each result once those before it in its loop have filled two windows."""

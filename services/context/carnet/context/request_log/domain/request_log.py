@@ -84,7 +84,9 @@ class RequestLog:
         entries, omissions = known.get(at, Layout())
         for logged in reversed(chain):
             steps = [
-                step._replace(text=logged.version_of(step.text)) if isinstance(step, LayoutEntry) else step
+                step._replace(text=logged.version_of(step.text))
+                if isinstance(step, LayoutEntry) and step.text < 0
+                else step
                 for step in logged.record.layout
             ]
             entries = patched(entries, steps, LayoutEntry)
