@@ -45,3 +45,18 @@ def test_only_the_newest_rows_are_made_again():
     before = engine.view.rows
     engine.prepare([user("And then?")])
     assert sum(old is new for old, new in zip(before, engine.view.rows, strict=False)) == len(before) - 1
+
+
+@pytest.mark.parametrize("form", CODECS)
+def test_rows_that_one_call_passes_on_give_the_next_the_same_request(form):
+    rng, engine = random.Random(f"passed on {form}"), Engine(form, 400_000)
+    engine.append([system(prose(rng)), user("Hello.")])
+    for message in (each for n in range(8) for each in anything(rng, form, n)):
+        stored = engine.history.end
+        engine.append([message])
+        own = replace(engine.history, rows=engine.history.rows.for_one_call(stored))
+        uncached = replace(engine.history, rows=RowCache(), tail=copy.deepcopy(engine.history.tail))
+        first, second = (View(each, engine.session, engine.settings, sign=str) for each in (own, uncached))
+        reused = len(first._reused[0])
+        assert outcome(first) == outcome(second)
+    assert reused >= len(first.rows) - 4 > 0

@@ -21,8 +21,6 @@ YOUNG_OBJECTS = 20_000
 SWITCH_SECONDS = 0.0005
 # glibc gives each thread a heap, and none reuses what another has freed: a third of a busy server's memory.
 M_ARENA_MAX = -8
-# It also keeps what a burst of work has freed, unless it is asked to give that back.
-TRIM_SECONDS = 10.0
 
 
 def run_until_signalled(name: str, running: AbstractAsyncContextManager[object]) -> None:
@@ -35,12 +33,6 @@ def run_until_signalled(name: str, running: AbstractAsyncContextManager[object])
         uvloop.run(_until_signalled(running))
 
 
-def _release_free_memory() -> None:
-    if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        malloc_trim(0)
-        asyncio.get_running_loop().call_later(TRIM_SECONDS, _release_free_memory)
-
-
 async def _until_signalled(running: AbstractAsyncContextManager[object]) -> None:
     stopping, started, first_asked = asyncio.Event(), False, 0.0
 
@@ -49,7 +41,6 @@ async def _until_signalled(running: AbstractAsyncContextManager[object]) -> None
         async with running:
             started = True
             gc.freeze()  # modules and their classes stay for good, so no collection need walk them
-            _release_free_memory()
             await stopping.wait()
 
     def stop(number: int) -> None:

@@ -83,7 +83,8 @@ class HistoryCache:
         known, most = self._cache.get(key), settings.budget.window * (2 if settings.tokenizer else 1)
         if known is None or known.basis != _basis(loaded, most):
             known = _Cached(_basis(loaded, most), most, await self._summarized(call, loaded, most), None)
-        history, total, stored = known.history, known.total, base.count if base else LAST
+        rows = known.history.rows.for_one_call(known.history.end)
+        history, total, stored = replace(known.history, rows=rows), known.total, base.count if base else LAST
         if history.end > stored:
             raise VersionConflict("Another call has added to the session.")
         self._keep(key, known, draft)
@@ -97,8 +98,10 @@ class HistoryCache:
             messages = await _cached(events, loaded, history.end, most, history.tail)
             total = _newest_total(messages, total)
             history = (_detached(history) if history.end >= stored and messages else history).extended(messages)
-            if history.end == stored:
-                self._keep(key, _Cached(known.basis, most, history, total), draft)
+            if history.end == stored and messages:
+                shared = replace(known, history=replace(history, rows=known.history.rows), total=total)
+                if self._keep(key, shared, draft):
+                    rows.shared_end = stored
             if history.end >= (count := stored + len(draft.messages)):
                 break
             more_than_a_turn = history.end < stored or count - history.end >= PAGE
@@ -122,10 +125,12 @@ class HistoryCache:
             extended = replace(known, history=history.extended(messages), total=_newest_total(messages, known.total))
             self._keep(key, extended, SessionDraft(loaded))
 
-    def _keep(self, key: tuple[str, str, str], cached: _Cached, draft: SessionDraft) -> None:
+    def _keep(self, key: tuple[str, str, str], cached: _Cached, draft: SessionDraft) -> bool:
         if not (cached.history.spilled or draft.changes_history):
             with contextlib.suppress(ValueError):  # larger than the whole cache
                 self._cache[key] = cached
+                return True
+        return False
 
     async def _total(self, call: Call, draft: SessionDraft) -> int:
         if draft.messages:

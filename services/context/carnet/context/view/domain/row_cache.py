@@ -22,6 +22,13 @@ class RowCache:
     """Calls and threads share it. `basis` is all that shapes the rows besides the messages."""
 
     _made: _Made = field(default_factory=_Made)
+    _shared: "RowCache | None" = None
+    shared_end: int = 0
+    """The index of the first message that is this call's alone."""
+
+    def for_one_call(self, shared_end: int) -> "RowCache":
+        """It passes on only the rows of earlier messages. No later call could reuse the others, nor count their size."""
+        return RowCache(self._made, self, shared_end)
 
     def reusable(self, basis: object, messages: Sequence[CachedMessage]) -> list[ViewRow]:
         """Never the row with the last message in common, since what follows now may belong in it."""
@@ -32,3 +39,9 @@ class RowCache:
 
     def keep(self, basis: object, messages: Sequence[CachedMessage], rows: Sequence[ViewRow]) -> None:
         self._made = _Made(basis, messages, rows)
+        if self._shared is None:
+            return
+        if (shared := bisect_left(messages, self.shared_end, key=attrgetter("index"))) < len(messages):
+            rows = rows[: bisect_left(rows, shared, key=attrgetter("end"))]  # the last may have taken in new results
+            messages = messages[: rows[-1].end if rows else 0]
+        self._shared.keep(basis, messages, rows)
