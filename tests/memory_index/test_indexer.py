@@ -32,7 +32,7 @@ from carnet.runtime.eventstore.client import Journal
 from tests.support.callers import new_owner
 from tests.support.round_trips import round_trips
 from tests.support.scripted import Errs, Raw, ScriptedProvider
-from tests.support.searching import SEARCHING, found, note, say, settle
+from tests.support.searching import SEARCHING, found, hold_indexing, note, say, settle
 from tests.support.stack import stack
 from tests.support.waiting import eventually
 
@@ -267,7 +267,7 @@ async def test_vectors_are_waited_for_after_a_write_and_said_to_be_behind_when_t
         return await passages(self, tenant, texts)
 
     monkeypatch.setattr(RemoteEmbedder, "passages", gated)
-    monkeypatch.setattr(index_runner, "GATHER_SECONDS", 60)
+    hold_indexing(monkeypatch)
     with ScriptedProvider(default=cats) as provider:
         config = embedding(kind="open_ai_compatible", baseUrl=f"{provider.origin}/v1", model="e-1")
         async with stack(SEARCHING, database_url=database_url, config=provider.config() | config) as services:

@@ -23,7 +23,7 @@ from carnet.memory_index.indexer import index_runner, tenant_indexer
 from carnet.memory_index.vectors import qdrant_log, qdrant_store
 from tests.support.callers import new_owner
 from tests.support.scripted import Raw, ScriptedProvider
-from tests.support.searching import SEARCHING, found, note, say, settle
+from tests.support.searching import SEARCHING, found, hold_indexing, note, say, settle
 from tests.support.stack import stack
 from tests.support.waiting import eventually
 
@@ -184,7 +184,7 @@ async def test_a_replica_purges_after_an_erasure_that_another_has_applied(databa
         first = await new_owner(services)
         second, doomed = await another(first, tmp_path), await note(first, TEXTS[0])
         assert [await indexed(each) for each in (first, second)] == [1, 1]
-        monkeypatch.setattr(index_runner, "GATHER_SECONDS", 60)
+        hold_indexing(monkeypatch)
         await first.ask(EraseMemory(id=doomed))
         rotated.clear()
         for each in (first, second):

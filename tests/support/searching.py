@@ -7,6 +7,8 @@ from carnet.contracts.errors import Unavailable
 from carnet.contracts.memory.api.memories import CreateNote
 from carnet.contracts.memory.api.search import Search
 from carnet.contracts.memory_index.api import GetIndexes
+from carnet.memory_index.indexer import index_runner
+from carnet.runtime.projections import tenant_tasks
 from tests.support.waiting import eventually
 
 SEARCHING = ["journal", "policy", "memory-index", "memory", "context"]
@@ -33,6 +35,17 @@ async def settle(caller, seconds=20):
         return all(index.ready and not index.lag for index in (await caller.ask(GetIndexes())).items)
 
     await eventually(caught_up, seconds)
+
+
+def hold_indexing(monkeypatch):
+    """New writes stay out of the indexes until `settle`. The sweep is held too, since it may come at any moment."""
+
+    async def no_heads(*_):
+        for head in ():
+            yield head
+
+    monkeypatch.setattr(index_runner, "GATHER_SECONDS", 60)
+    monkeypatch.setattr(tenant_tasks, "list_heads", no_heads)
 
 
 @contextlib.contextmanager

@@ -14,11 +14,10 @@ from carnet.contracts.memory.events.index_inputs import contents_stream
 from carnet.contracts.policy.api.settings import ChangeSettings
 from carnet.memory.search import candidates
 from carnet.memory.search.other_checkouts import OtherCheckouts
-from carnet.memory_index.indexer import index_runner
 from carnet.retrieval import analyzer
 from tests.support.checkouts import sync
 from tests.support.round_trips import round_trips
-from tests.support.searching import found, note, say, settle
+from tests.support.searching import found, hold_indexing, note, say, settle
 
 EVERY_KIND = ("fact", "note", "message", "file")
 READ = ["Search", "FindCandidates", "BatchedRead"]
@@ -44,7 +43,7 @@ async def test_hits_of_every_kind_come_in_one_read(owner, monkeypatch, session, 
     await found(owner, "anything", kinds=EVERY_KIND)
     await say(owner, "mine", "Good morning.", "Hello.")
     await settle(owner)
-    monkeypatch.setattr(index_runner, "GATHER_SECONDS", 60)
+    hold_indexing(monkeypatch)
     await write_every_kind(owner, "oak", "mine")
     if indexed:
         await settle(owner)
@@ -62,7 +61,7 @@ async def test_text_that_has_no_vectors_yet_costs_one_question_more(owner, monke
     run = candidates.CandidateSearch.run  # feature hashing stands in for a model
     monkeypatch.setattr(candidates.CandidateSearch, "run", lambda self: run(replace(self, sees_meaning=True)))
     monkeypatch.setattr(candidates, "JUST_WRITTEN", timedelta(hours=1))
-    monkeypatch.setattr(index_runner, "GATHER_SECONDS", 60)
+    hold_indexing(monkeypatch)
     await write_every_kind(owner, "oak", "mine")
     names, _ = await counted(owner, "oak", session=session)
     assert names == [*READ, "ScorePassages"] + ["Append"] * bool(session)

@@ -27,7 +27,7 @@ class RowCache:
     """The index of the first message that is this call's alone."""
 
     def for_one_call(self, shared_end: int) -> "RowCache":
-        """It passes on only the rows of earlier messages. No later call could reuse the others, nor count their size."""
+        """It passes on only the rows of earlier messages. Later calls cannot reuse the rest, and no bound counts it."""
         return RowCache(self._made, self, shared_end)
 
     def reusable(self, basis: object, messages: Sequence[CachedMessage]) -> list[ViewRow]:
