@@ -10,11 +10,10 @@ from carnet.context.view.domain.cached_message import CachedMessage
 from carnet.contracts.context.api.prepare import Prepare
 from carnet.contracts.context.api.sessions import AppendMessages
 from tests.support.callers import new_owner
-from tests.support.chats import answering, exchanges, user, window
+from tests.support.chats import answering, calling, exchanges, user, window
 from tests.support.stack import WORDS_ONLY, stack
 
-CALL = {"id": "c1", "type": "function", "function": {"name": "count", "arguments": "{}"}}
-OPEN_LOOP = [*exchanges(0, 5), user("Count."), {"role": "assistant", "content": None, "tool_calls": [CALL]}]
+OPEN_LOOP = [*exchanges(0, 5), user("Count."), calling("openai", ["c1"])]
 
 
 def reachable(root):

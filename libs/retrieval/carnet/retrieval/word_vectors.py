@@ -39,7 +39,7 @@ class WordVectors:
     def direction(self, text: str) -> Vector:
         """Of length 1, or zeros for a blank text."""
         vector = self.of(text)
-        return vector / np.float32(_length(vector) or 1)
+        return vector / np.float32(np.linalg.norm(vector) or 1)
 
     def of(self, text: str) -> Vector:
         """To the model, any two texts in one language other than English are alike.
@@ -53,7 +53,7 @@ class WordVectors:
         # The punctuation of a sentence in another script says nothing.
         words = [word for word in " ".join(known).split() if not others or any(map(str.isalnum, word))]
         total = self._of_tokens(" ".join(words))
-        if _length(foreign := total @ self._languages) > _FOREIGN_SHARE * _length(total):
+        if np.linalg.norm(foreign := total @ self._languages) > _FOREIGN_SHARE * np.linalg.norm(total):
             total -= self._languages @ foreign
         return total + _hashed(others) if others else total
 
@@ -73,11 +73,6 @@ def word_vectors() -> WordVectors:
     package = importlib.metadata.distribution("wordllama")
     tokenizer = Tokenizer.from_file(str(package.locate_file(_TOKENIZER))).compile()
     return WordVectors(tokenizer, load_file(str(package.locate_file(_WEIGHTS)))["embedding.weight"])
-
-
-def _length(vector: Vector) -> np.float32:
-    """`np.linalg.norm` spends most of its time on its options."""
-    return np.float32(np.sqrt(vector.dot(vector)))
 
 
 def _hashed(words: Sequence[str]) -> Vector:
